@@ -1,0 +1,5 @@
+"""Amaranth components of the LQP core, and its export as Verilog."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""The `lqpkit` command: a thin layer on the Python functions."""
