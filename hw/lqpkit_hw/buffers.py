@@ -1,0 +1,87 @@
+"""Where free-running pipelines meet back-pressure."""
+
+from amaranth.hdl import Module, ShapeLike, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from lqpkit_hw.beats import flow
+from lqpkit_hw.pipeline import data_register, ram
+
+
+class SkidBuffer(wiring.Component):
+    """Registers a stream in both directions. Latency 1, a beat a clock."""
+
+    latency = 1
+
+    def __init__(self, shape: ShapeLike) -> None:
+        self._shape = shape
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        spare, held = data_register(self._shape, "spare"), data_register(self._shape, "held")
+        spare_free = Signal(init=1)
+        m.d.comb += [self.i.ready.eq(spare_free), self.o.payload.eq(held)]
+        with m.If(spare_free):
+            m.d.sync += spare.eq(self.i.payload)
+        with m.If(self.o.ready | ~self.o.valid):
+            m.d.sync += [self.o.valid.eq(self.i.valid | ~spare_free), spare_free.eq(1)]
+            with m.If(spare_free):
+                m.d.sync += held.eq(self.i.payload)
+            with m.Else():
+                m.d.sync += held.eq(spare)
+        with m.Elif(self.i.valid):
+            m.d.sync += spare_free.eq(0)
+        return m
+
+
+class CreditFifo(wiring.Component):
+    """A queue at the end of a pipeline that cannot stall. Latency 4, a beat a clock.
+
+    `room` is a register. A beat may arrive on `i` up to `in_flight` clocks after a clock in which
+    `room` was high. At least `reserve` beats can wait before `room` falls.
+    """
+
+    latency = 4
+
+    def __init__(self, shape: ShapeLike, in_flight: int, reserve: int = 4) -> None:
+        self._shape = shape
+        # Two more are on their way while the level and `room` are being registered.
+        self.depth = 1 << ceil_log2(in_flight + 2 + reserve)
+        self._threshold = self.depth - in_flight - 2
+        self.level = Signal(range(self.depth + 1))
+        super().__init__({"i": In(flow(shape)), "o": Out(stream.Signature(shape)), "room": Out(1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.words = words = ram(self._shape, self.depth)
+        m.submodules.skid = skid = SkidBuffer(self._shape)
+        write, read = words.write_port(), words.read_port()
+        head, tail = Signal(range(self.depth)), Signal(range(self.depth))
+        push, advance = self.i.valid, skid.i.ready
+        stocked, fetched = Signal(), Signal()
+        pop = advance & stocked
+        plain = data_register(self._shape, "plain")
+
+        m.d.comb += [
+            write.en.eq(push),
+            write.addr.eq(tail),
+            write.data.eq(self.i.payload),
+            read.en.eq(advance),
+            read.addr.eq(head),
+            skid.i.payload.eq(plain),
+        ]
+        with m.If(push):
+            m.d.sync += tail.eq(tail + 1)
+        with m.If(pop):
+            m.d.sync += head.eq(head + 1)
+        with m.If(push & ~pop):
+            m.d.sync += [self.level.eq(self.level + 1), stocked.eq(1)]
+        with m.Elif(pop & ~push):
+            m.d.sync += [self.level.eq(self.level - 1), stocked.eq(self.level != 1)]
+        with m.If(advance):
+            m.d.sync += [fetched.eq(stocked), skid.i.valid.eq(fetched), plain.eq(read.data)]
+        m.d.sync += self.room.eq(self.level <= self._threshold)
+        wiring.connect(m, skid.o, wiring.flipped(self.o))
+        return m
