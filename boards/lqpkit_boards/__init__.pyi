@@ -1,0 +1,2 @@
+from .device_build import build_device as build_device
+from .report import BuildReport as BuildReport

@@ -1,0 +1,75 @@
+"""What a build achieved."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from lqpkit.files import atomic_file
+from lqpkit_boards.devices import RESOURCE_NAMES, Device, Resources
+from lqpkit_boards.flow import Routed
+
+SUMMARY = "build.json"
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    """Timing is the router's estimate after routing. `routed.used` includes the `harness`."""
+
+    device: Device
+    lanes: int
+    seed: int
+    routed: Routed
+    tools: dict[str, str]
+    harness: Resources | None = None
+    clock_mhz: float | None = None
+    bitstream: Path | None = None
+
+    @property
+    def mpixels_per_s(self) -> float:
+        """At `fmax_mhz`."""
+        return self.lanes * self.routed.fmax_mhz
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "device": self.device.name,
+            "fmax_mhz": round(self.routed.fmax_mhz, 2),
+            "mpixels_per_s": round(self.mpixels_per_s, 2),
+            **asdict(self.routed.used),
+            "harness": asdict(self.harness) if self.harness else None,
+            "critical_path": asdict(self.routed.critical_path),
+            "clock_mhz": self.clock_mhz,
+            "seed": self.seed,
+            "tools": self.tools,
+            "bitstream": str(self.bitstream) if self.bitstream else None,
+        }
+
+    def save(self, folder: Path) -> None:
+        with atomic_file(folder / SUMMARY) as path:
+            path.write_text(json.dumps(self.as_dict(), indent=2) + "\n")
+
+    def __str__(self) -> str:
+        path = self.routed.critical_path
+        lines = [
+            f"{self.device.name}: {self.routed.fmax_mhz:.1f} MHz after routing, which is "
+            f"{self.mpixels_per_s:,.1f} Mpixel/s",
+            *usage_lines(self.routed.used, self.device, RESOURCE_NAMES),
+            f"Critical path: {path.start} to {path.end} "
+            f"({path.logic_ns} ns of logic, {path.routing_ns} ns of routing)",
+        ]
+        if self.harness:
+            lines.append(
+                f"The counts include the harness: {self.harness.lut} LUTs and "
+                f"{self.harness.ff} flip-flops."
+            )
+        if self.bitstream and self.clock_mhz:
+            rate = self.lanes * self.clock_mhz
+            lines.append(f"{self.bitstream} runs at {self.clock_mhz:g} MHz, {rate:g} Mpixel/s.")
+        return "\n".join(lines)
+
+
+def usage_lines(used: Resources, device: Device, fields: Any) -> list[str]:
+    return [
+        f"  {RESOURCE_NAMES[name]:<12}{getattr(used, name):>7,} of {getattr(device.capacity, name):,}"
+        for name in fields
+    ]
