@@ -2,5 +2,10 @@ from .cell_grid import CellGrid as CellGrid
 from .errors import CheckFailed as CheckFailed
 from .errors import InputError as InputError
 from .feature import Feature as Feature
+from .images import open_image as open_image
+from .images import read_image as read_image
+from .model import Head as Head
 from .model import Model as Model
+from .model_file import load as load
 from .progress import show_progress as show_progress
+from .strips import set_threads as set_threads

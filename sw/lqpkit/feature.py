@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
@@ -10,7 +10,7 @@ from numbers import Real
 from lqpkit.errors import InputError, require_choice, require_range
 from lqpkit.geometry import Geometry, Offset, build_geometry
 from lqpkit.quantizer import QUANTIZERS, Quantizer, Test
-from lqpkit.tree import Tree, cascade_tree, direct_tree
+from lqpkit.tree import Tree, cascade_tree, check_tree, direct_tree
 
 CODERS = ("auto", "table", "cascade", "uniform")
 COLORS = ("grey", "rgb")
@@ -104,6 +104,17 @@ class Feature:
         return int(self.radix**self.digits)
 
     @property
+    def has_pattern_numbers(self) -> bool:
+        """Whether a whole pattern fits one 64-bit number."""
+        return self.possible_patterns <= 1 << 64
+
+    @property
+    def min_size(self) -> tuple[int, int]:
+        """Rows and columns of the smallest image that holds the window at every octave."""
+        rows, columns = self.shape.window
+        return rows << self.octaves - 1, columns << self.octaves - 1
+
+    @property
     def halves(self) -> int:
         return len(self.rule.halves)
 
@@ -116,7 +127,7 @@ class Feature:
         """Histogram bins of one octave."""
         return self.halves * self.words
 
-    @property
+    @cached_property
     def direct(self) -> bool:
         """Whether one table holds the code of every pattern."""
         if self.coder == "auto":
@@ -143,6 +154,18 @@ class Feature:
         level = 2 ** (self.pixel_bits - 8) if self.inclusive else (2**self.pixel_bits - 1) / 255
         assert isinstance(self.tau, tuple)
         return tuple(round(round(16 * tau) * level) for tau in self.tau)
+
+    def pinned(self, shape: Geometry, tree: Tree, thresholds: tuple[int, ...]) -> "Feature":
+        """This feature as a model file spelled it out, whatever this release would derive."""
+        shape.check()
+        check_tree(tree, len(shape.digits), self.radix, self.words)
+        in_range = all(0 <= threshold < 16 << self.pixel_bits for threshold in thresholds)
+        if len(thresholds) != len(self.thresholds) or not in_range:
+            raise InputError("the thresholds do not fit the quantizer")
+        feature = replace(self)
+        vars(feature).update(shape=shape, tree=tree, thresholds=thresholds)
+        vars(feature)["direct"] = len(tree) == 1 and self.coder != "cascade"
+        return feature
 
     def limit(self, test: Test, thresholds: Sequence[int] | None = None) -> int:
         """The test passes where `test.sign * (sample - reference)` is greater than this.

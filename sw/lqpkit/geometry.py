@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from lqpkit.errors import InputError
@@ -47,17 +47,28 @@ class Geometry:
     digits: tuple[Digit, ...]  # digit 0 is the least significant
     scale: int  # the weight of one whole pixel: a power of two, at least 16
 
-    @property
+    @cached_property
     def margins(self) -> Margins:
         taps = [Tap(0, 0, 0), *(t for d in self.digits for t in d.sample + d.reference)]
         xs, ys = [tap.x for tap in taps], [tap.y for tap in taps]
         return Margins(-min(xs), max(xs), -min(ys), max(ys))
 
-    @property
+    @cached_property
     def window(self) -> tuple[int, int]:
         """Rows and columns of the smallest image that has a pattern."""
         left, right, top, bottom = self.margins
         return top + bottom + 1, left + right + 1
+
+    def check(self) -> None:
+        """Refuse a stored geometry that no name or list of offsets could have given."""
+        sums = [taps for digit in self.digits for taps in (digit.sample, digit.reference)]
+        if (
+            self.scale not in [1 << bits for bits in range(4, 17)]
+            or max(self.margins) > MAX_REACH
+            or any(tap.weight <= 0 for taps in sums for tap in taps)
+            or not all(0 < sum(tap.weight for tap in taps) <= 2 * self.scale for taps in sums)
+        ):
+            raise InputError("the geometry's taps are out of range")
 
 
 @cache

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from lqpkit.errors import InputError
+
 LEAF_ENTRIES = 1 << 12
 
 
@@ -58,3 +60,22 @@ def cascade_tree(angles: Sequence[float], radix: int, words: int, sub_words: int
 
     grow([tuple(sorted(by_angle[start:end])) for start, end in pairwise(cuts)], words)
     return tuple(nodes)
+
+
+def check_tree(tree: Tree, digits: int, radix: int, words: int) -> None:
+    """Refuse a stored tree whose tables would not feed one another."""
+    sound = bool(tree) and tree[-1].words == words
+    sound = sound and sorted(tree[-1].digits) == list(range(digits))
+    used = sorted(child for node in tree for child in node.children)
+    sound = sound and used == list(range(len(tree) - 1))
+    for at, node in enumerate(tree):
+        if not node.children:
+            sound = sound and bool(node.digits) and node.radices == (radix,) * len(node.digits)
+        elif sound := sound and len(node.children) == 2 and max(node.children) < at:
+            low, high = (tree[child] for child in node.children)
+            sound = (node.radices, node.digits) == (
+                (low.words, high.words),
+                low.digits + high.digits,
+            )
+    if not sound:
+        raise InputError("the coder's tree does not fit the feature")

@@ -1,0 +1,54 @@
+"""Work on an image in strips of rows, which bounds memory and shares it among threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+from lqpkit.errors import require_range
+
+Result = TypeVar("Result")
+Strip = tuple[int, int]
+
+STRIP_PIXELS = 1 << 19
+MAX_DEFAULT_THREADS = 8
+
+_threads: int | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Set how many threads work on one image. `None` restores the default."""
+    global _threads
+    if count is not None:
+        require_range("threads", count, 1, 1024)
+    _threads = count
+
+
+def threads() -> int:
+    """The count that was set, or else `$OMP_NUM_THREADS`, or else the processors, up to eight."""
+    if _threads:
+        return _threads
+    # joblib and Dask set this variable in their workers, so that nested work does not oversubscribe.
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked):
+        return int(asked)
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, MAX_DEFAULT_THREADS)
+
+
+def row_strips(top: int, bottom: int, row_pixels: int) -> list[Strip]:
+    """Cut rows into even strips of about `STRIP_PIXELS`."""
+    rows = bottom - top
+    count = min(rows, -(-rows * row_pixels // STRIP_PIXELS))
+    if count <= 1:
+        return [(top, bottom)] if count == 1 else []
+    return list(pairwise(top + rows * cut // count for cut in range(count + 1)))
+
+
+def map_strips(work: Callable[[int, int], Result], strips: Sequence[Strip]) -> list[Result]:
+    count = min(threads(), len(strips)) if len(strips) > 1 else 1
+    if count == 1:
+        return [work(*strip) for strip in strips]
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(lambda strip: work(*strip), strips))
