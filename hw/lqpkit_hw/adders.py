@@ -47,6 +47,11 @@ class Adders:
             term = self._delays[term]
         return term.value
 
+    def aligned(self, terms: Sequence[Term]) -> Any:
+        """The terms side by side, when the last of them is ready."""
+        clock = max(term.clock for term in terms)
+        return Cat(self.at(term, clock) for term in terms)
+
     def weighted(self, terms: Sequence[tuple[Term, int]]) -> Shifted:
         """The sum of terms times positive weights.
 

@@ -1,0 +1,194 @@
+"""The streaming core: all the stages of a model, joined up."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from lqpkit.model import Model
+from lqpkit_hw import beats
+from lqpkit_hw.coder import Coder
+from lqpkit_hw.config import CoreConfig
+from lqpkit_hw.extractor import Extractor
+from lqpkit_hw.formats import LaneFormat
+from lqpkit_hw.framer import Framer
+from lqpkit_hw.halver import Halver
+from lqpkit_hw.histogram import Histogram
+from lqpkit_hw.ledger import Ledger
+from lqpkit_hw.onchip_coder import OnChipCoder
+from lqpkit_hw.pipeline import delayed, delayed_beat
+from lqpkit_hw.ports import LaneQueue, Packer
+from lqpkit_hw.region import RegionMask
+from lqpkit_hw.results import ResultPort, result_ports
+from lqpkit_hw.status import Fault
+from lqpkit_hw.tables import band_images
+from lqpkit_hw.window import Window
+
+GATHER = 1  # the register in which several stages' `room` becomes one `proceed`
+
+
+class BandStages:
+    """One band's way from pixels to codes."""
+
+    def __init__(self, model: Model, config: CoreConfig, index: int) -> None:
+        self.band = band = model.bands[index]
+        self.feature_index = sum(earlier.octave == 0 for earlier in model.bands[: index + 1]) - 1
+        self.lanes = lanes = config.lanes_at(band.octave)
+        self.window = Window(band.feature, lanes, config.max_beats(band.octave))
+        self.extractor = Extractor(band.feature, lanes)
+        self.to_patterns = (
+            Framer.latency
+            + band.octave * Halver.latency
+            + self.window.latency
+            + self.extractor.latency
+        )
+        self.coder: Coder = OnChipCoder(band, lanes)
+        self.to_codes = self.to_patterns + self.coder.latency
+        # The `room` outputs of the stages that take this band's patterns, and its codes.
+        self.pattern_rooms: list[Any] = [self.coder.room]
+        self.code_rooms: list[Any] = []
+
+
+class Core(wiring.Component):
+    """Video in, a beat of `config.lanes` pixels a clock, and a stream out for each of `ports`.
+
+    i:         the video stream.
+    settings:  sampled as a frame starts, which can be some clocks after its first beat was taken.
+    hold:      start no new frame. With `discard`, whole frames are dropped instead of waiting.
+    held:      `hold` is in force and no frame is inside, so that tables may take a `write`.
+    idle:      no frame is inside.
+    latency:   the clocks from a beat of pixels to the codes that it completes.
+    """
+
+    def __init__(self, model: Model, config: CoreConfig) -> None:
+        config.check_model(model)
+        self._model, self._config = model, config
+        self.ports = result_ports(model, config)
+        self._bands = [BandStages(model, config, index) for index in range(len(model.bands))]
+        self.latency = max(stages.to_codes for stages in self._bands)
+        packets = {
+            port.name: beats.packet_layout(port.format.data_bits, port.format.user_bits)
+            for port in self.ports
+        }
+        super().__init__(
+            {
+                "i": In(stream.Signature(beats.video_layout(model.features[0], config.lanes))),
+                "settings": In(beats.settings_layout(model)),
+                "hold": In(1),
+                "discard": In(1),
+                "held": Out(1),
+                "idle": Out(1),
+                "write": In(beats.flow(beats.TABLE_WRITE)),
+                "events": Out(beats.EVENTS),
+                **{name: Out(stream.Signature(packet)) for name, packet in packets.items()},
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.framer = framer = Framer(self._model, self._config)
+        m.submodules.ledger = ledger = Ledger(len(self.ports))
+        wiring.connect(m, wiring.flipped(self.i), framer.i)
+        self._join_bands(m, framer)
+        self._route_table_writes(m)
+        self._keep_account(m, framer, ledger)
+
+        for port, done in zip(self.ports, ledger.done, strict=True):
+            results = self._results(m, port, framer.slots)
+            packer = m.submodules[f"{port.name}_packer"] = Packer(results.p.shape(), port.format)
+            wiring.connect(m, results, packer.i)
+            wiring.connect(m, packer.o, wiring.flipped(getattr(self, port.name)))
+            m.d.comb += [packer.faults.eq(ledger.faults), done.eq(packer.done)]
+
+        rooms = [room for stages in self._bands for room in stages.pattern_rooms]
+        m.d.comb += framer.proceed.eq(delayed(m, Cat(rooms).all(), GATHER, "proceed"))
+        for stages in self._bands:
+            m.d.comb += stages.coder.proceed.eq(Cat(stages.code_rooms).all())
+        return m
+
+    def _join_bands(self, m: Module, framer: Framer) -> None:
+        config, octaves = self._config, [framer.o]
+        for octave in range(1, max(band.octave for band in self._model.bands) + 1):
+            halver = m.submodules[f"halver{octave}"] = Halver(
+                self._model.features[0], config.lanes_at(octave - 1), config.max_beats(octave)
+            )
+            _feed(m, octaves[-1], halver.i)
+            octaves.append(halver.o)
+
+        for index, stages in enumerate(self._bands):
+            source = octaves[stages.band.octave]
+            for name in "window", "extractor", "coder":
+                stage = m.submodules[f"{name}{index}"] = getattr(stages, name)
+                _feed(m, source, stage.i)
+                source = stage.o
+            thresholds = [
+                slot.thresholds[f"feature{stages.feature_index}"] for slot in framer.slots
+            ]
+            m.d.comb += stages.extractor.thresholds.eq(Cat(thresholds))
+
+    def _route_table_writes(self, m: Module) -> None:
+        valid, write = delayed_beat(m, self.write.valid, self.write.payload, 1, "write")
+        first = 0
+        for stages in self._bands:
+            port = stages.coder.write
+            m.d.comb += [
+                port.valid.eq(valid),
+                port.p.eq(write),
+                port.p.table.eq(write.table - first),
+            ]
+            first += len(band_images(stages.band, self._config))
+
+    def _keep_account(self, m: Module, framer: Framer, ledger: Ledger) -> None:
+        failed = [
+            Cat(s.coder.failed[slot] for s in self._bands).any() for slot in range(beats.SLOTS)
+        ]
+        for slot in range(beats.SLOTS):
+            framing = framer.o.p.marks.slot == slot
+            found = Mux(framing, framer.faults, 0) | Mux(failed[slot], Fault.MEMORY_ERROR.value, 0)
+            m.d.comb += [ledger.started[slot].eq(framer.started & framing)]
+            m.d.comb += [ledger.found[slot].eq(found)]
+        m.d.comb += [
+            framer.settings.eq(self.settings),
+            framer.hold.eq(self.hold),
+            framer.discard.eq(self.discard),
+            framer.busy.eq(ledger.busy),
+            self.idle.eq(~ledger.busy.any()),
+            self.held.eq(self.hold & framer.closed & self.idle),
+            self.events.started.eq(framer.started),
+            self.events.dropped.eq(framer.dropped),
+            self.events.finished.eq(ledger.finished),
+            self.events.finished_bad.eq(ledger.finished_bad),
+            self.events.faults.eq(ledger.found[0] | ledger.found[1]),
+        ]
+
+    def _results(self, m: Module, port: ResultPort, slots: Any) -> Any:
+        """Build what feeds a port, and return its stream."""
+        if port.kind == "histogram":
+            return self._histogram(m, slots)
+        stages = self._bands[port.band]
+        assert isinstance(port.format, LaneFormat)
+        source, rooms = stages.coder.o, stages.code_rooms
+        if port.kind == "patterns":
+            source, rooms = stages.extractor.o, stages.pattern_rooms
+        queue = LaneQueue(source.p.shape(), port.format, GATHER + stages.to_codes)
+        m.submodules[f"{port.name}_queue"] = queue
+        _feed(m, source, queue.i)
+        rooms.append(queue.room)
+        return queue.o
+
+    def _histogram(self, m: Module, slots: Any) -> Any:
+        m.submodules.histogram = histogram = Histogram(self._model, self._config)
+        m.d.comb += histogram.occupied.eq(~self.idle)
+        self._bands[0].pattern_rooms.append(histogram.room)
+        for index, stages in enumerate(self._bands):
+            m.submodules[f"region{index}"] = region = RegionMask(stages.band, self._config)
+            m.d.comb += region.regions.eq(Cat(slot.region for slot in slots))
+            _feed(m, stages.coder.o, region.i)
+            _feed(m, region.o, getattr(histogram, f"band{index}"))
+        return histogram.o
+
+
+def _feed(m: Module, source: Any, sink: Any) -> None:
+    """Join always-ready streams. Unlike with `connect`, a source may have several sinks."""
+    m.d.comb += [sink.valid.eq(source.valid), sink.payload.eq(source.payload)]
