@@ -1,5 +1,9 @@
 from .config import CoreConfig as CoreConfig
 from .core import Core as Core
+from .driver import Driver as Driver
+from .export import core_verilog as core_verilog
+from .ip import AxiCore as AxiCore
+from .ip import IpCore as IpCore
 from .results import result_ports as result_ports
 from .status import Fault as Fault
 from .status import Status as Status

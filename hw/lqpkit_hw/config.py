@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from lqpkit.cell_grid import INTEGER_NORMS, CellGrid
 from lqpkit.errors import InputError, require_choice, require_range
+from lqpkit_hw.names import check_module_name
 
 if TYPE_CHECKING:
+    from lqpkit.feature import Feature
     from lqpkit.model import Model
 
 LANES = (1, 2, 4, 8, 16)
@@ -17,6 +19,16 @@ MEMORIES = ("onchip", "external")
 WIDTH_LIMIT = 16384
 HEIGHT_LIMIT = 65535
 ONCHIP_TABLE_ENTRIES = 1 << 20
+MEMORY_WIDTHS = (16, 32, 64, 128, 256, 512)
+MEMORY_ADDRESS_BITS = 32
+MEMORY_ALIGNMENT = 4096
+CACHE_ENTRIES = tuple(1 << bits for bits in range(4, 17))
+
+
+def check_memory_base(base: int) -> None:
+    require_range("memory-base", base, 0, (1 << MEMORY_ADDRESS_BITS) - 1)
+    if base % MEMORY_ALIGNMENT:
+        raise InputError(f"memory-base must be a multiple of {MEMORY_ALIGNMENT:#x}, not {base:#x}")
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,12 @@ class CoreConfig:
     outputs:  the result streams; by default `cells` if a grid is given, else `histogram`.
     memory:   where direct tables live.
     name:     the top Verilog module, and the prefix of every other.
+
+    For external memory:
+    memory_width:   bits of AXI read data.
+    memory_base:    the address of the memory image after a reset.
+    cache_entries:  hot patterns cached for each table. An eighth as many more hold recent ones.
+    camera:   take video from a parallel camera bus, with its own clock, instead of `s_axis`.
     """
 
     lanes: int = 1
@@ -35,12 +53,20 @@ class CoreConfig:
     cells: CellGrid | None = None
     memory: str = "onchip"
     name: str = "lqp_core"
+    memory_width: int = 32
+    memory_base: int = 0
+    cache_entries: int = 1 << 14
+    camera: bool = False
 
     def __post_init__(self) -> None:
         require_choice("lanes", self.lanes, LANES)
         require_range("max-width", self.max_width, 1, WIDTH_LIMIT)
         require_range("max-height", self.max_height, 1, HEIGHT_LIMIT)
         require_choice("memory", self.memory, MEMORIES)
+        require_choice("memory-width", self.memory_width, MEMORY_WIDTHS)
+        require_choice("cache-entries", self.cache_entries, CACHE_ENTRIES)
+        check_memory_base(self.memory_base)
+        check_module_name(self.name)
         outputs = self.outputs or ["cells" if self.cells else "histogram"]
         for output in outputs:
             require_choice("each output", output, OUTPUTS)
@@ -49,6 +75,10 @@ class CoreConfig:
         if self.cells:
             require_choice("normalize, in hardware,", self.cells.normalize, INTEGER_NORMS)
         object.__setattr__(self, "outputs", tuple(kind for kind in OUTPUTS if kind in outputs))
+
+    def is_external(self, feature: Feature) -> bool:
+        """Whether a feature's tables are in external memory. Those of a cascade never are."""
+        return self.memory == "external" and feature.direct
 
     def lanes_at(self, octave: int) -> int:
         return max(1, self.lanes >> octave)
@@ -66,6 +96,11 @@ class CoreConfig:
         height, width = model.min_size
         if self.max_width < width or self.max_height < height:
             raise InputError(f"max-width and max-height must cover the window, {width} x {height}")
+        if self.memory == "external" and not any(map(self.is_external, model.features)):
+            raise InputError(
+                "--memory external is for direct tables, but this model is a cascade, which fits "
+                "on chip; leave the option out, or learn with --coder table"
+            )
         entries = max(node.entries for feature in model.features for node in feature.tree)
         if self.memory == "onchip" and entries > ONCHIP_TABLE_ENTRIES:
             raise InputError(
