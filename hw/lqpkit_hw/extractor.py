@@ -76,7 +76,7 @@ class Extractor(wiring.Component):
         return self._pixels.setdefault((x, y, channel), Term(value, (1 << len(value)) - 1))
 
     def _passes(self, test: Test, sample: Shifted, reference: Shifted) -> Term:
-        """Both signs come down to `sample > bound`, in which the sample's zero bits play no part."""
+        """Both signs come down to `sample > bound`, in which the sample's zero bits drop out."""
         (value, shift), bound = sample, self._bound(test, reference)
         clock = max(value.clock, bound.clock)
         high_bits = self._adders.at(bound, clock).as_signed().shift_right(shift)
