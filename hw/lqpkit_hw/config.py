@@ -25,6 +25,11 @@ MEMORY_ALIGNMENT = 4096
 CACHE_ENTRIES = tuple(1 << bits for bits in range(4, 17))
 
 
+def has_direct_table(feature: Feature) -> bool:
+    """A cascade of one table counts too, since a core must take either in place of the other."""
+    return len(feature.tree) == 1
+
+
 def check_memory_base(base: int) -> None:
     require_range("memory-base", base, 0, (1 << MEMORY_ADDRESS_BITS) - 1)
     if base % MEMORY_ALIGNMENT:
@@ -78,7 +83,7 @@ class CoreConfig:
 
     def is_external(self, feature: Feature) -> bool:
         """Whether a feature's tables are in external memory. Those of a cascade never are."""
-        return self.memory == "external" and feature.direct
+        return self.memory == "external" and has_direct_table(feature)
 
     def lanes_at(self, octave: int) -> int:
         return max(1, self.lanes >> octave)

@@ -10,6 +10,8 @@ from lqpkit.model import Model
 from lqpkit_hw import beats
 from lqpkit_hw.coder import Coder
 from lqpkit_hw.config import CoreConfig
+from lqpkit_hw.external.coder import ExternalCoder
+from lqpkit_hw.external.memory import MemoryLink, memory_signature
 from lqpkit_hw.extractor import Extractor
 from lqpkit_hw.formats import LaneFormat
 from lqpkit_hw.framer import Framer
@@ -43,7 +45,11 @@ class BandStages:
             + self.window.latency
             + self.extractor.latency
         )
-        self.coder: Coder = OnChipCoder(band, lanes)
+        self.coder: Coder = (
+            ExternalCoder(band, lanes, GATHER + self.to_patterns, config.cache_entries)
+            if config.is_external(band.feature)
+            else OnChipCoder(band, lanes)
+        )
         self.to_codes = self.to_patterns + self.coder.latency
         # The `room` outputs of the stages that take this band's patterns, and its codes.
         self.pattern_rooms: list[Any] = [self.coder.room]
@@ -58,6 +64,7 @@ class Core(wiring.Component):
     hold:      start no new frame. With `discard`, whole frames are dropped instead of waiting.
     held:      `hold` is in force and no frame is inside, so that tables may take a `write`.
     idle:      no frame is inside.
+    memory:    only with external tables; see `memory_signature`.
     latency:   the clocks from a beat of pixels to the codes that it completes.
     """
 
@@ -71,6 +78,7 @@ class Core(wiring.Component):
             port.name: beats.packet_layout(port.format.data_bits, port.format.user_bits)
             for port in self.ports
         }
+        memory = {"memory": Out(memory_signature(config))} if config.memory == "external" else {}
         super().__init__(
             {
                 "i": In(stream.Signature(beats.video_layout(model.features[0], config.lanes))),
@@ -81,6 +89,7 @@ class Core(wiring.Component):
                 "idle": Out(1),
                 "write": In(beats.flow(beats.TABLE_WRITE)),
                 "events": Out(beats.EVENTS),
+                **memory,
                 **{name: Out(stream.Signature(packet)) for name, packet in packets.items()},
             }
         )
@@ -93,6 +102,8 @@ class Core(wiring.Component):
         self._join_bands(m, framer)
         self._route_table_writes(m)
         self._keep_account(m, framer, ledger)
+        if self._config.memory == "external":
+            self._link_memory(m, framer)
 
         for port, done in zip(self.ports, ledger.done, strict=True):
             results = self._results(m, port, framer.slots)
@@ -161,6 +172,14 @@ class Core(wiring.Component):
             self.events.finished_bad.eq(ledger.finished_bad),
             self.events.faults.eq(ledger.found[0] | ledger.found[1]),
         ]
+
+    def _link_memory(self, m: Module, framer: Framer) -> None:
+        coders = [stages.coder for stages in self._bands]
+        m.submodules.memory = link = MemoryLink(self._model, self._config, coders)
+        wiring.connect(m, link.port, wiring.flipped(self.memory))
+        m.d.comb += link.drained.eq(framer.closed & self.idle)
+        with m.If(link.hold):
+            m.d.comb += framer.hold.eq(1)
 
     def _results(self, m: Module, port: ResultPort, slots: Any) -> Any:
         """Build what feeds a port, and return its stream."""

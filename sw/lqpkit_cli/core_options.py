@@ -9,7 +9,7 @@ import click
 
 from lqpkit.cell_grid import CELL_SIZES, INTEGER_NORMS, VOTES, CellGrid
 from lqpkit.errors import InputError
-from lqpkit_hw.config import LANES, MEMORIES, OUTPUTS, CoreConfig
+from lqpkit_hw.config import LANES, MEMORIES, MEMORY_WIDTHS, OUTPUTS, CoreConfig
 
 Command = Callable[..., Any]
 
@@ -40,6 +40,10 @@ def _names(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
+def _address(text: str) -> int:
+    return int(text, 0)
+
+
 def _option(name: str, kind: Any, help: str, default: object, **details: Any) -> Any:
     shown = "" if default is None else f"  [default: {default}]"
     if isinstance(kind, tuple):
@@ -64,6 +68,17 @@ def _with_options(command: Command, or_fitted: str, outputs: str) -> Command:
         _option("--votes", VOTES, "How a pixel votes for cells.", CellGrid.votes),
         _option("--normalize", INTEGER_NORMS, "Raw votes, or 8-bit L1-sqrt.", CellGrid.normalize),
         _option("--memory", MEMORIES, "Where direct tables live.", CoreConfig.memory),
+        _option("--memory-width", MEMORY_WIDTHS, "Bits of read data.", CoreConfig.memory_width),
+        _option(
+            "--memory-base",
+            _address,
+            "Where external tables start, as in 0x80000000.",
+            0,
+            metavar="ADDRESS",
+        ),
+        _option(
+            "--cache-entries", int, "Cache size for each external table.", CoreConfig.cache_entries
+        ),
         _option("--name", str, "The name of the top Verilog module.", CoreConfig.name),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
@@ -77,5 +92,8 @@ def _take_settings(options: dict[str, Any]) -> dict[str, Any]:
         options["cells"] = CellGrid(options["cells"], **grid)
     elif grid:
         raise InputError(f"--{next(iter(grid))} is a setting of cells, so it needs --cells")
+    for name in "memory_width", "memory_base", "cache_entries":
+        if options[name] is not None and options["memory"] != "external":
+            raise InputError(f"--{name.replace('_', '-')} needs --memory external")
     taken = {field.name: options.pop(field.name, None) for field in fields(CoreConfig)}
     return {name: value for name, value in taken.items() if value is not None}
