@@ -6,9 +6,10 @@ import subprocess
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from lqpkit.errors import CheckFailed, InputError
-from lqpkit.progress import step
+from lqpkit.progress import note, step
 
 
 def find_tool(name: str) -> str:
@@ -25,15 +26,17 @@ def find_tool(name: str) -> str:
 
 def run_tool(name: str, arguments: Sequence[str], folder: Path) -> str:
     """Run a tool in `folder` and return what it printed. YoWASP needs paths relative to it."""
-    with step(f"Running {name} (its first run ever also compiles it, for a minute or so)"):
-        run = subprocess.run(
-            [find_tool(name), *arguments],
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+    command, lines = [find_tool(name), *arguments], []
+    with (
+        step(f"Running {name}"),
+        subprocess.Popen(command, cwd=folder, stdout=PIPE, stderr=STDOUT, text=True) as run,
+    ):
+        for line in run.stdout or ():
+            if line.startswith("Preparing to run"):
+                note(f"This is the first run of {name}, so it compiles itself: a minute or so")
+            else:
+                lines.append(line)
     if run.returncode:
-        lines = run.stdout.strip().splitlines() or ["no message"]
-        raise CheckFailed(f"{name} failed: {next((x for x in lines if 'ERROR' in x), lines[-1])}")
-    return run.stdout
+        said = [line.strip() for line in lines if line.strip()] or ["no message"]
+        raise CheckFailed(f"{name} failed: {next((x for x in said if 'ERROR' in x), said[-1])}")
+    return "".join(lines)
