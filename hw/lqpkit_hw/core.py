@@ -8,6 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from lqpkit.model import Model
 from lqpkit_hw import beats
+from lqpkit_hw.cells.format import CellFormat
+from lqpkit_hw.cells.stage import CellStage
 from lqpkit_hw.coder import Coder
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.external.coder import ExternalCoder
@@ -186,6 +188,8 @@ class Core(wiring.Component):
         if port.kind == "histogram":
             return self._histogram(m, slots)
         stages = self._bands[port.band]
+        if isinstance(port.format, CellFormat):
+            return self._cells(m, port.name, port.format, stages, slots)
         assert isinstance(port.format, LaneFormat)
         source, rooms = stages.coder.o, stages.code_rooms
         if port.kind == "patterns":
@@ -195,6 +199,19 @@ class Core(wiring.Component):
         _feed(m, source, queue.i)
         rooms.append(queue.room)
         return queue.o
+
+    def _cells(
+        self, m: Module, name: str, format: CellFormat, stages: BandStages, slots: Any
+    ) -> Any:
+        m.submodules[f"{name}_stage"] = cells = CellStage(format.plan, GATHER + stages.to_codes)
+        for size, slot in zip(cells.sizes, slots, strict=True):
+            m.d.comb += [
+                size.width.eq(slot.width >> stages.band.octave),
+                size.height.eq(slot.height >> stages.band.octave),
+            ]
+        _feed(m, stages.coder.o, cells.i)
+        stages.code_rooms.append(cells.room)
+        return cells.o
 
     def _histogram(self, m: Module, slots: Any) -> Any:
         m.submodules.histogram = histogram = Histogram(self._model, self._config)

@@ -1,11 +1,13 @@
 """The result ports of a core."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from lqpkit.codebook import band_name
 from lqpkit.model import Model
+from lqpkit_hw.cells.format import CellFormat
+from lqpkit_hw.cells.plan import CellPlan
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.formats import CodeFormat, Format, HistogramFormat, PatternFormat
 
@@ -48,6 +50,9 @@ def expected_array(
     """What the model says that a port must carry for an image."""
     if port.kind == "histogram":
         return model.histogram(image, region=region)
+    if port.kind == "cells":
+        assert config.cells
+        return model.cells(image, *astuple(config.cells), band=port.band)
     if port.kind == "codes":
         return model.codes(image, band=port.band)
     return model.digits(image, band=port.band)
@@ -58,4 +63,6 @@ def _format(model: Model, config: CoreConfig, kind: str, index: int) -> Format:
     lanes = config.lanes_at(band.octave)
     if kind == "histogram":
         return HistogramFormat(model.bins)
+    if kind == "cells":
+        return CellFormat(CellPlan.of(band, config), band.octave)
     return {"codes": CodeFormat, "patterns": PatternFormat}[kind](band, lanes)

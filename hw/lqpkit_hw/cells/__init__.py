@@ -1,0 +1,1 @@
+"""Cell histograms: rows of codes wait in RAM, and engines count them strip by strip."""
