@@ -80,6 +80,7 @@ class RegisterWrites:
 
     def hold(self, *, discard: bool = False) -> list[Write]:
         """Admit no new frame. Wait for `held` in the status register before sending `model`."""
+        discard = discard or self.config.camera  # a camera cannot wait
         return [self.one("control", hold=1, discard=discard)]
 
     def model(self, model: Model) -> list[Write]:

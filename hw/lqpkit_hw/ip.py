@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from lqpkit.model import Model
 from lqpkit_hw.axi_lite import AXI_LITE_PORTS, AxiLiteSlave
+from lqpkit_hw.camera import CameraAdapter, camera_ports
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.core import Core
 from lqpkit_hw.pipeline import delayed, delayed_beat
@@ -23,7 +24,10 @@ Bank = Mapping[str, LiveRegister]
 
 def axi_ports(model: Model, config: CoreConfig) -> dict[str, wiring.Member]:
     """Every port but the clock and the reset."""
-    ports = _stream_ports("s_axis", video_bits(model.features[0], config.lanes), 1, In)
+    feature = model.features[0]
+    ports = _stream_ports("s_axis", video_bits(feature, config.lanes), 1, In)
+    if config.camera:
+        ports = {f"cam_{n}": m for n, m in ({"pclk": In(1)} | camera_ports(feature)).items()}
     for port in result_ports(model, config):
         ports |= _stream_ports(port.prefix, port.format.data_bits, port.format.user_bits, Out)
     ports |= {f"s_axil_{name}": member for name, member in AXI_LITE_PORTS.items()}
@@ -59,11 +63,14 @@ class AxiCore(wiring.Component):
         for name, member in AXI_LITE_PORTS.items():
             _forward(m, member, getattr(self, f"s_axil_{name}"), getattr(bus, name))
         bank = add_registers(m, bus, self.registers.values())
-        self._connect_video(m)
         self._connect_results(m)
         self._connect_settings(m, bank)
         self._connect_tables(m, bank)
         self._connect_events(m, bank, bus.act & bus.refused)
+        if self.config.camera:
+            self._connect_camera(m, bank)
+        else:
+            self._connect_video(m)
         return m
 
     def _connect_video(self, m: Module) -> None:
@@ -76,6 +83,17 @@ class AxiCore(wiring.Component):
             video.valid.eq(self.s_axis_tvalid),
             self.s_axis_tready.eq(video.ready),
         ]
+
+    def _connect_camera(self, m: Module, bank: Bank) -> None:
+        feature = self.model.features[0]
+        m.domains.camera = domain = ClockDomain(local=True, reset_less=True)
+        domain.clk = self.cam_pclk
+        m.submodules.camera = camera = CameraAdapter(feature, self.config.lanes, "camera")
+        for name in camera_ports(feature):
+            m.d.comb += getattr(camera, name).eq(getattr(self, f"cam_{name}"))
+        wiring.connect(m, camera.o, self.core.i)
+        # It also tells of losses that no status can: those of whole frames.
+        m.d.comb += bank["events"].pulse.overflow.eq(camera.overflow)
 
     def _connect_results(self, m: Module) -> None:
         for port in self.core.ports:
@@ -128,7 +146,7 @@ class AxiCore(wiring.Component):
                     reset = live.register.reset
                     m.d.sync += [live.word.eq(reset), live.active.as_value().eq(reset)]
         m.d.comb += [
-            core.hold.eq(control.hold | loading),
+            core.hold.eq(control.hold | loading | just_reset),
             core.discard.eq(control.discard),
             status.idle.eq(delayed(m, core.idle, 1, "idle")),
             status.held.eq(delayed(m, core.held, 1, "held", reset=True)),
