@@ -12,6 +12,8 @@ from lqpkit_boards.devices import Device, find_device
 from lqpkit_boards.harness import TOP, Harness
 from lqpkit_boards.report import SUMMARY, BuildReport
 from lqpkit_hw.config import CoreConfig
+from lqpkit_hw.export import core_verilog
+from lqpkit_hw.ip import IpCore
 
 AMBITION_MHZ = 200  # the constraint when no clock is asked for
 
@@ -30,9 +32,6 @@ def build_device(
     `folder` keeps the sources, logs, netlist and reports, also after a failure. `CheckFailed` is
     raised if the design does not fit, or if `clock_mhz` is given and not reached.
     """
-    from lqpkit_hw.export import core_verilog
-    from lqpkit_hw.ip import IpCore
-
     part = find_device(device)
     check_effort(seed, clock_mhz)
     core = IpCore(model, config)
@@ -43,8 +42,8 @@ def build_device(
     routed = route_in_harness(verilog, harness, part, work, seed, clock_mhz or AMBITION_MHZ)
     tools = flow.tool_versions(work, part.family)
     report = BuildReport(part, config.lanes, seed, routed, tools, harness.cost, clock_mhz)
+    report.require_timing(work)
     report.save(work)
-    routed.require(clock_mhz or 0, work)
     return report
 
 

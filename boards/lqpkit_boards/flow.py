@@ -38,16 +38,6 @@ class Routed:
     used: Resources
     critical_path: CriticalPath
 
-    def require(self, clock_mhz: float, folder: Path) -> None:
-        if self.fmax_mhz < clock_mhz:
-            path = self.critical_path
-            raise CheckFailed(
-                f"timing is not met: the path from {path.start} to {path.end} allows "
-                f"{self.fmax_mhz:.1f} MHz, not {clock_mhz:g}; try --clock "
-                f"{math.floor(self.fmax_mhz * 0.95)}, another --seed or fewer --lanes "
-                f"(the whole path is in {folder / ROUTER_LOG})"
-            )
-
 
 def synthesise(
     folder: Path, sources: Sequence[str], top: str, family: Family, first: Sequence[str] = ()

@@ -1,13 +1,15 @@
 """What a build achieved."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from lqpkit.errors import CheckFailed
 from lqpkit.files import atomic_file
 from lqpkit_boards.devices import RESOURCE_NAMES, Device, Resources
-from lqpkit_boards.flow import Routed
+from lqpkit_boards.flow import ROUTER_LOG, Routed
 
 SUMMARY = "build.json"
 
@@ -48,6 +50,11 @@ class BuildReport:
         with atomic_file(folder / SUMMARY) as path:
             path.write_text(json.dumps(self.as_dict(), indent=2) + "\n")
 
+    def require_timing(self, folder: Path) -> None:
+        if self.clock_mhz and self.routed.fmax_mhz < self.clock_mhz:
+            self.save(folder)
+            raise TimingMissed(self, folder)
+
     def __str__(self) -> str:
         path = self.routed.critical_path
         lines = [
@@ -68,8 +75,17 @@ class BuildReport:
         return "\n".join(lines)
 
 
-def usage_lines(used: Resources, device: Device, fields: Any) -> list[str]:
-    return [
-        f"  {RESOURCE_NAMES[name]:<12}{getattr(used, name):>7,} of {getattr(device.capacity, name):,}"
-        for name in fields
-    ]
+def usage_lines(used: Resources, device: Device, fields: Iterable[str]) -> list[str]:
+    counts, capacity = asdict(used), asdict(device.capacity)
+    return [f"  {RESOURCE_NAMES[n]:<12}{counts[n]:>7,} of {capacity[n]:,}" for n in fields]
+
+
+class TimingMissed(CheckFailed):
+    def __init__(self, report: BuildReport, folder: Path) -> None:
+        self.report = report
+        path, fmax = report.routed.critical_path, report.routed.fmax_mhz
+        super().__init__(
+            f"timing is not met: the path from {path.start} to {path.end} allows {fmax:.1f} MHz, "
+            f"not {report.clock_mhz:g}; try --clock {int(fmax * 0.95)}, another --seed or fewer "
+            f"--lanes (the whole path is in {folder / ROUTER_LOG})"
+        )
