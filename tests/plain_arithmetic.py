@@ -94,13 +94,15 @@ def quantize(difference, feature):
     bits = feature.pixel_bits
     level = 2 ** (bits - 8) if feature.inclusive else Fraction(2**bits - 1, 255)
     taus = [Fraction(round(round(16 * tau) * level), 16) for tau in feature.tau]
-    size = abs(difference)
-    passed = sum(size >= tau if feature.inclusive else size > tau for tau in taus)
+    above, below = (
+        sum(d >= tau if feature.inclusive else d > tau for tau in taus)
+        for d in (difference, -difference)
+    )
     if feature.quantizer == "binary":
         return [int(difference >= 0)]
     if feature.quantizer == "split":
-        return [int(passed and difference > 0), int(passed and difference < 0)]
-    return [0 if not passed else 2 * passed - 1 if difference > 0 else 2 * passed]
+        return [above, below]
+    return [max(0, 2 * above - 1, 2 * below)]
 
 
 def digits(planes, feature):

@@ -2,9 +2,11 @@ from . import presets as presets
 from .cell_grid import CellGrid as CellGrid
 from .errors import CheckFailed as CheckFailed
 from .errors import InputError as InputError
+from .extraction import extract as extract
 from .feature import Feature as Feature
 from .images import open_image as open_image
 from .images import read_image as read_image
+from .inspection import inspect as inspect
 from .learning.learn import learn as learn
 from .model import Head as Head
 from .model import Model as Model

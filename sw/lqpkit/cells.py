@@ -21,10 +21,25 @@ def code_cells(
     """
     if codes.ndim != 4 or codes.dtype.kind != "u" or codes.max(initial=0) >= words:
         raise InputError(f"codes must be (channels, halves, rows, columns), unsigned, < {words}")
-    votes = np.zeros((*shape, codes.shape[1] * words), np.int32)
-    vote = _vote_bilinear if grid.votes == "bilinear" else _vote_hard
-    vote(np.ascontiguousarray(codes), int(origin[0]), int(origin[1]), int(grid.size), votes)
-    return normalize_cells(votes, grid.normalize)
+    cells = np.empty((*shape, codes.shape[1] * words), cell_type(grid.normalize))
+    fill_cells(np.ascontiguousarray(codes), origin, grid, cells)
+    return cells
+
+
+def fill_cells(
+    codes: np.ndarray, origin: tuple[int, int], grid: CellGrid, cells: np.ndarray
+) -> None:
+    """`code_cells` into a contiguous array, for codes that are known to be in range."""
+    votes = cells if grid.normalize == "none" else np.empty(cells.shape, np.int32)
+    top, left, size = int(origin[0]), int(origin[1]), int(grid.size)
+    if grid.votes == "bilinear":
+        pending = np.zeros((cells.shape[1] + 2, cells.shape[2]), np.uint64)
+        _vote_bilinear(codes, top, left, size, pending, votes)
+    else:
+        votes.fill(0)
+        _vote_hard(codes, top, left, size, votes)
+    if votes is not cells:
+        _normalize(votes, grid.normalize, cells)
 
 
 def normalize_cells(votes: np.ndarray, normalize: str) -> np.ndarray:
@@ -32,13 +47,17 @@ def normalize_cells(votes: np.ndarray, normalize: str) -> np.ndarray:
     require_choice("normalize", normalize, NORMS)
     if normalize == "none":
         return votes
-    flat = np.ascontiguousarray(votes).reshape(-1, votes.shape[-1])
-    result = np.empty(flat.shape, cell_type(normalize))
+    cells = np.empty(votes.shape, cell_type(normalize))
+    _normalize(np.ascontiguousarray(votes), normalize, cells)
+    return cells
+
+
+def _normalize(votes: np.ndarray, normalize: str, cells: np.ndarray) -> None:
+    votes, cells = votes.reshape(-1, votes.shape[-1]), cells.reshape(-1, votes.shape[-1])
     if normalize == "l1sqrt8":
-        _l1sqrt8(flat, result)
+        _l1sqrt8(votes, cells)
     else:
-        _divide(flat, normalize == "l2", normalize == "l1sqrt", result)
-    return result.reshape(votes.shape)
+        _divide(votes, normalize == "l2", normalize == "l1sqrt", cells)
 
 
 # The kernels index with unsigned numbers, which spares numba's test for negative ones.
@@ -61,32 +80,38 @@ def _vote_hard(codes: np.ndarray, top: int, left: int, size: int, votes: np.ndar
 
 
 @numba.njit(cache=True, nogil=True)
-def _vote_bilinear(codes: np.ndarray, top: int, left: int, size: int, votes: np.ndarray) -> None:
-    """Go block by block: the pixels between four cell centres all vote for those four cells."""
+def _vote_bilinear(
+    codes: np.ndarray, top: int, left: int, size: int, pending: np.ndarray, votes: np.ndarray
+) -> None:
+    """Go block by block: the pixels between four cell centres all vote for those four cells.
+
+    `pending` has a row for each column of cells and one beyond each end. A word's low half
+    gathers for the cell above and its high half for the cell below, so two additions make four.
+    """
     channels, halves, height, width = codes.shape
     rows, columns, bins = votes.shape
-    outside = np.zeros(bins, np.int32)
     for row in range(rows + 1):
         for column in range(columns + 1):
             y0, x0 = row * size - size // 2 - top, column * size - size // 2 - left
-            north_west = votes[row - 1, column - 1] if row > 0 and column > 0 else outside
-            north_east = votes[row - 1, column] if row > 0 and column < columns else outside
-            south_west = votes[row, column - 1] if row < rows and column > 0 else outside
-            south_east = votes[row, column] if row < rows and column < columns else outside
+            x_first, x_last = max(x0, 0), min(x0 + size, width)
+            west, east = _unsigned(column), _unsigned(column + 1)
             for plane in range(channels * halves):
-                source = codes[plane // halves, plane % halves]
-                first_bin = _unsigned(plane % halves * (bins // halves))
+                channel, half = _unsigned(plane // halves), _unsigned(plane % halves)
+                first_bin = half * _unsigned(bins // halves)
                 for y in range(max(y0, 0), min(y0 + size, height)):
-                    south = 2 * (y - y0) + 1
-                    north = 2 * size - south
-                    for x in range(max(x0, 0), min(x0 + size, width)):
-                        east = 2 * (x - x0) + 1
-                        west = 2 * size - east
-                        chosen = first_bin + source[_unsigned(y), _unsigned(x)]
-                        north_west[chosen] += north * west
-                        north_east[chosen] += north * east
-                        south_west[chosen] += south * west
-                        south_east[chosen] += south * east
+                    below = 2 * (y - y0) + 1
+                    pair = (below << 32) + 2 * size - below
+                    eastward = pair * (2 * (x_first - x0) + 1)
+                    for x in range(x_first, x_last):
+                        chosen = first_bin + codes[channel, half, _unsigned(y), _unsigned(x)]
+                        pending[west, chosen] += _unsigned(pair * 2 * size - eastward)
+                        pending[east, chosen] += _unsigned(eastward)
+                        eastward += 2 * pair
+            if row and column:
+                for k in range(bins):
+                    votes[_unsigned(row - 1), _unsigned(column - 1), k] = pending[west, k]
+            for k in range(bins):
+                pending[west, k] >>= _unsigned(32)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -20,12 +20,16 @@ from lqpkit.quantizer import Test
 from lqpkit.tree import Tree
 
 VECTOR = 16  # pixels at a time; a row must have at least this many patterns to read
+UNROLL = 8  # look-ups at a time
 BANKS = 4  # neighbours count into separate banks, so that a run of one code does not serialise
 
 Kernel = Callable[..., None]
 
 _WORD = ir.IntType(64)
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)
 _compiling = threading.Lock()
+_context = binding.create_context()
+_engines: dict["Recipe", binding.ExecutionEngine] = {}  # each owns the code of its kernel
 
 
 @dataclass(frozen=True)
@@ -56,18 +60,16 @@ def word_type(words: int) -> np.dtype:
     return np.min_scalar_type(words - 1)
 
 
-@cache
 def compile_kernel(recipe: Recipe) -> Kernel:
     """A function of eight integers, which releases the GIL and checks no bounds."""
     with _compiling:
-        module = binding.parse_assembly(str(_Emitter(recipe).module), binding.create_context())
-        module.triple = binding.get_process_triple()
-        engine = binding.create_mcjit_compiler(module, _host_machine())
-        engine.finalize_object()
-        address = engine.get_function_address("kernel")
-    kernel = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)(address)
-    vars(kernel)["engine"] = engine  # it owns the code
-    return kernel
+        if (engine := _engines.get(recipe)) is None:
+            source = str(_Emitter(recipe).module)
+            module = binding.parse_assembly(source, _context)
+            module.triple = binding.get_process_triple()
+            engine = _engines[recipe] = binding.create_mcjit_compiler(module, _host_machine())
+            engine.finalize_object()
+        return _SIGNATURE(engine.get_function_address("kernel"))
 
 
 def _host_machine() -> binding.TargetMachine:
@@ -84,6 +86,7 @@ def _integer(dtype: np.dtype) -> ir.IntType:
     return ir.IntType(8 * dtype.itemsize)
 
 
+@cache
 def _splat(vector: ir.VectorType, value: int) -> ir.Constant:
     return ir.Constant(vector, [value] * VECTOR)
 
@@ -97,6 +100,7 @@ class _Emitter:
         self.pixel = ir.IntType(8 if recipe.pixel_bits == 8 else 16)
         self.index = _integer(recipe.index_type)
         self.sums = ir.VectorType(ir.IntType(self._sum_bits()), VECTOR)
+        self.loaded: dict[tuple[int, int], ir.Value] = {}
         self.margins = recipe.geometry.margins
         halves = range(len(recipe.halves))
         self.outs = [code.add(out, code.mul(half_bytes, _WORD(half))) for half in halves]
@@ -202,9 +206,11 @@ class _Emitter:
         code = self.code
 
         def load(tap: Tap) -> ir.Value:
-            line = self.lines[tap.y + self.margins.top]
-            at = self.vector(line, self.pixel, code.add(x, _WORD(tap.x + self.margins.left)))
-            return self.resize(code.load(at, align=1), self.sums.element)
+            if tap[:2] not in self.loaded:
+                line = self.lines[tap.y + self.margins.top]
+                at = self.vector(line, self.pixel, code.add(x, _WORD(tap.x + self.margins.left)))
+                self.loaded[tap[:2]] = self.resize(code.load(at, align=1), self.sums.element)
+            return self.loaded[tap[:2]]
 
         alike = groupby(sorted(taps, key=lambda tap: tap.weight), lambda tap: tap.weight)
         terms = (
@@ -216,15 +222,17 @@ class _Emitter:
     def code_row(self, y: ir.Value) -> None:
         code = self.code
         row = code.mul(y, self.columns)
-        unrolled = code.and_(self.columns, _WORD(-BANKS))
+        unrolled = code.and_(self.columns, _WORD(-UNROLL))
         for half in range(len(self.recipe.halves)):
-            with self.loop(_WORD(0), unrolled, BANKS) as x:
-                for bank in range(BANKS):
-                    self.code_pixel(half, row, code.add(x, _WORD(bank)), bank)
-            with self.loop(unrolled, self.columns) as x:
-                self.code_pixel(half, row, x, 0)
+            for start, stop, step in (_WORD(0), unrolled, UNROLL), (unrolled, self.columns, 1):
+                with self.loop(start, stop, step) as first:
+                    xs = [code.add(first, _WORD(k)) for k in range(step)]
+                    # All look-ups come first: a load may wait for an earlier store's address.
+                    words = [self.look_up(half, x) for x in xs]
+                    for k, (x, word) in enumerate(zip(xs, words, strict=True)):
+                        self.put(word, self.outs[half], code.add(row, x), k % BANKS)
 
-    def code_pixel(self, half: int, row: ir.Value, x: ir.Value, bank: int) -> None:
+    def look_up(self, half: int, x: ir.Value) -> ir.Value:
         code, tree = self.code, self.recipe.tree
         leaves = iter(self.planes[half * len(self.recipe.groups) :])
         words: list[ir.Value] = []
@@ -236,10 +244,13 @@ class _Emitter:
                 index = code.zext(code.load(self.element(next(leaves), self.index, x)), _WORD)
             table = self.tables[half * len(tree) + number]
             words.append(code.load(self.element(table, _integer(word_type(node.words)), index)))
-        word, out = words[-1], self.outs[half]
+        return words[-1]
+
+    def put(self, word: ir.Value, out: ir.Value, position: ir.Value, bank: int) -> None:
+        code = self.code
         if self.recipe.count:
             slot = code.add(code.mul(code.zext(word, _WORD), _WORD(BANKS)), _WORD(bank))
             counter = self.element(out, _WORD, slot)
             code.store(code.add(code.load(counter), _WORD(1)), counter)
         else:
-            code.store(word, self.element(out, word.type, code.add(row, x)))
+            code.store(word, self.element(out, word.type, position))

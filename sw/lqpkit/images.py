@@ -15,6 +15,8 @@ from lqpkit.strips import row_strips
 
 __all__ = ["ImageLike", "Source", "find_images", "halve", "open_image", "planes", "read_image"]
 
+MAX_SHARED_PIXELS = 1 << 23  # a 4K frame
+
 _LUMA = np.array([19595, 38470, 7471], np.uint32)  # Pillow's weights, out of 65536
 
 
@@ -24,6 +26,7 @@ class Source:
     def __init__(self, pixels: Image.Image | np.ndarray, name: str, depth: int | None) -> None:
         self.name = name
         self._pixels, self._depth = pixels, depth
+        self._shared: dict[tuple[str, int, int], np.ndarray] | None = None
         if isinstance(pixels, np.ndarray):
             self.height, self.width = pixels.shape[:2]
             self._wide = pixels.itemsize > 1
@@ -38,8 +41,24 @@ class Source:
                 f"{columns} x {rows} that the window needs"
             )
 
+    def share_conversions(self) -> None:
+        """Keep each colour, depth and octave for the next band, unless the image is large."""
+        if self._shared is None and self.height * self.width <= MAX_SHARED_PIXELS:
+            self._shared = {}
+
     def rows(self, top: int, bottom: int, color: str, bits: int, octave: int = 0) -> np.ndarray:
         """Those rows of an octave, as (channels, rows, columns). It may be a view."""
+        if self._shared is None:
+            return self._convert(top, bottom, color, bits, octave)
+        if (color, bits, octave) not in self._shared:
+            self._shared[color, bits, octave] = (
+                halve(self.rows(0, self.height, color, bits, octave - 1))
+                if octave
+                else self.whole(color, bits)
+            )
+        return self._shared[color, bits, octave][:, top:bottom]
+
+    def _convert(self, top: int, bottom: int, color: str, bits: int, octave: int) -> np.ndarray:
         pixels, depth = self._stored(top << octave, bottom << octave, color), 8
         if self._wide:
             depth = self._wide_depth(bits)
@@ -58,7 +77,7 @@ class Source:
         shape = (3 if color == "rgb" else 1, self.height, self.width)
         result = np.empty(shape, depths.pixel_type(bits))
         for top, bottom in row_strips(0, self.height, self.width):
-            result[:, top:bottom] = self.rows(top, bottom, color, bits)
+            result[:, top:bottom] = self._convert(top, bottom, color, bits, 0)
         return result
 
     def _stored(self, top: int, bottom: int, color: str) -> np.ndarray:
@@ -96,17 +115,16 @@ def open_image(image: ImageLike, depth: int | None = None) -> Source:
     """
     if isinstance(image, Source):
         return image
-    name = "the image"
+    name, implied = "the image", None
     if isinstance(image, str | os.PathLike):
-        name, image = os.fspath(image), decode(image)
+        name, (image, implied) = os.fspath(image), decode(image)
     elif isinstance(image, Image.Image):
         image = upright(image)
     if isinstance(image, Image.Image) and image.mode not in ("I", "F"):
-        return Source(image, name, depths.stated_depth(depth))
+        return Source(image, name, implied or depths.stated_depth(depth))
     array = _without_alpha(np.asarray(image), name)
     if array.dtype == np.uint8:
         return Source(array, name, 8)
-    implied = None
     if array.dtype != np.uint16:
         array, implied = depths.whole_numbers(array, name)
     return Source(array, name, implied or depths.stated_depth(depth))

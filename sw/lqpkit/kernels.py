@@ -4,6 +4,7 @@ Each function takes (channels, rows, columns) and gives results for the pixels t
 So a strip of an image, with the window's extra rows, gives the same strip of the whole result.
 """
 
+import ctypes
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -83,15 +84,21 @@ class Coder:
     ) -> None:
         indices = np.empty(self._index_bytes * max(columns, VECTOR), np.uint8)
         pixels = plane.ctypes.data, plane.strides[0], rows, columns
-        kernel(*pixels, indices.ctypes.data, self._directory, out.ctypes.data, out.strides[0])
+        kernel(*pixels, _address(indices), self._directory, _address(out), out.strides[0])
 
 
+_NOTHING = ctypes.c_char * 0
 _ALL_BANKS = np.ones(BANKS, np.int64)
 _coders: WeakKeyDictionary[Band, Coder] = WeakKeyDictionary()
 
 
 def coder(band: Band) -> Coder:
     return _coders.get(band) or _coders.setdefault(band, Coder(band))
+
+
+def _address(array: np.ndarray) -> int:
+    """`array.ctypes.data` for an array of our own, in a third of the time."""
+    return ctypes.addressof(_NOTHING.from_buffer(array))
 
 
 def _leaves(feature: Feature) -> list[tuple[int, ...]]:

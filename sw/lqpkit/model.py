@@ -55,7 +55,8 @@ class Model:
         """The counts of each code, band after band, over the image or (x, y, width, height)."""
         source = self._open(image)
         box = (0, 0, source.width, source.height) if region is None else _corners(region)
-        return np.concatenate([_histogram(source, band, box) for band in self.bands])
+        counts = [_histogram(source, band, box) for band in self.bands]
+        return counts[0] if len(counts) == 1 else np.concatenate(counts)
 
     def codes(self, image: ImageLike, band: int = 0) -> np.ndarray:
         """(channels, halves, rows, columns), over the pixels that have a pattern."""
@@ -99,9 +100,12 @@ class Model:
         image: ImageLike,
         cells: CellGrid | None = None,
         region: Region | None = None,
-        outputs: Collection[str] = ARRAYS,
+        outputs: Collection[str] | None = None,
     ) -> dict[str, np.ndarray]:
-        """Every array among `outputs`, by name. The region limits the histogram alone."""
+        """Every array, or those among `outputs`, by name. A region limits the histogram alone."""
+        if outputs and "cells" in outputs and not cells:
+            raise InputError("cells are among the outputs, so give their size")
+        outputs = outputs or ARRAYS
         for name in outputs:
             require_choice("outputs", name, ARRAYS)
         source = self._open(image)
@@ -126,6 +130,8 @@ class Model:
             raise InputError("this model has no LQP feature, so it gives no codes")
         source = open_image(image)
         source.require_size(*self.min_size)
+        if len(self.bands) > 1:
+            source.share_conversions()
         return source
 
     def _band(self, band: int) -> Band:
@@ -184,11 +190,11 @@ def _pixel_map(
 
 
 def _cells(source: Source, band: Band, grid: CellGrid) -> np.ndarray:
-    from lqpkit.cells import cell_type, code_cells  # numba is slow to import
+    from lqpkit.cells import cell_type, fill_cells  # numba is slow to import
 
     feature, size = band.feature, grid.size
     rows, columns = grid.shape(source.height >> band.octave, source.width >> band.octave)
-    result = np.zeros((rows, columns, feature.bins), cell_type(grid.normalize))
+    result = np.empty((rows, columns, feature.bins), cell_type(grid.normalize))
     margins, code_rows = feature.shape.margins, _pattern_shape(source, band)[0]
     reach = size // 2 if grid.votes == "bilinear" else 0
 
@@ -198,8 +204,9 @@ def _cells(source: Source, band: Band, grid: CellGrid) -> np.ndarray:
         if top < bottom:
             codes = coder(band).codes(_planes(source, band, top, bottom))
             origin = top + margins.top - first * size, margins.left
-            shape = last - first, columns
-            result[first:last] = code_cells(codes, feature.words, origin, shape, grid)
+            fill_cells(codes, origin, grid, result[first:last])
+        else:
+            result[first:last] = 0
 
     map_strips(fill, row_strips(0, rows, size * source.width << band.octave))
     return result

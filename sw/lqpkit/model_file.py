@@ -35,11 +35,14 @@ def load(model: PathLike | Model = "default") -> Model:
         raise InputError(f"cannot use the model {model}: {error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise InputError(f"{model} is not a model file, or is truncated") from None
+    except OSError as error:
+        raise InputError(f"cannot read the model {model}: {error.strerror or error}") from None
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InputError(f"the model {model} is damaged: {error}") from None
 
 
 def save(model: Model, path: PathLike) -> None:
+    _check_order(model.bands)
     arrays = {}
     for number, band in enumerate(model.bands):
         check_band(band)
@@ -78,6 +81,13 @@ def _locate(model: PathLike) -> Path:
     return Path(model)
 
 
+def _check_order(bands: tuple[Band, ...]) -> None:
+    features = Model(bands).features
+    expected = [(feature, octave) for feature in features for octave in range(feature.octaves)]
+    if [(band.feature, band.octave) for band in bands] != expected:
+        raise InputError("the bands must list each feature's octaves in turn, from 0")
+
+
 def _describe(band: Band) -> dict[str, Any]:
     feature = band.feature
     return {
@@ -93,6 +103,8 @@ def _read(arrays: np.lib.npyio.NpzFile) -> Model:
     assert arrays.zip is not None
     if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_GIGABYTES << 30:
         raise InputError(f"it unpacks to over the limit of {MAX_GIGABYTES} GB")
+    if damaged := arrays.zip.testzip():
+        raise InputError(f"it is damaged, in {damaged}")
     if "format_version" not in arrays:
         raise InputError("it holds other arrays; `lqpkit learn` makes a model")
     version = int(arrays["format_version"])
@@ -106,6 +118,7 @@ def _read(arrays: np.lib.npyio.NpzFile) -> Model:
         _read_band(band, f"band{number}", arrays)
         for number, band in enumerate(description["bands"])
     )
+    _check_order(bands)
     head = description["head"]
     if head is None:
         return Model(bands)

@@ -11,7 +11,8 @@ from lqpkit.errors import require_range
 Result = TypeVar("Result")
 Strip = tuple[int, int]
 
-STRIP_PIXELS = 1 << 19
+STRIP_PIXELS = 1 << 18
+MIN_STRIP_ROWS = 8  # neighbouring strips both read the rows that the window shares
 MAX_DEFAULT_THREADS = 8
 
 _threads: int | None = None
@@ -29,7 +30,7 @@ def threads() -> int:
     """The count that was set, or else `$OMP_NUM_THREADS`, or else the processors, up to eight."""
     if _threads:
         return _threads
-    # joblib and Dask set this variable in their workers, so that nested work does not oversubscribe.
+    # joblib and Dask set this variable in their workers, which already fill the processors.
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked):
         return int(asked)
@@ -40,15 +41,14 @@ def threads() -> int:
 def row_strips(top: int, bottom: int, row_pixels: int) -> list[Strip]:
     """Cut rows into even strips of about `STRIP_PIXELS`."""
     rows = bottom - top
-    count = min(rows, -(-rows * row_pixels // STRIP_PIXELS))
+    count = min(rows // MIN_STRIP_ROWS, rows * row_pixels // STRIP_PIXELS + 1)
     if count <= 1:
-        return [(top, bottom)] if count == 1 else []
+        return [(top, bottom)] if rows > 0 else []
     return list(pairwise(top + rows * cut // count for cut in range(count + 1)))
 
 
 def map_strips(work: Callable[[int, int], Result], strips: Sequence[Strip]) -> list[Result]:
-    count = min(threads(), len(strips)) if len(strips) > 1 else 1
-    if count == 1:
+    if len(strips) < 2 or (count := threads()) == 1:
         return [work(*strip) for strip in strips]
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(lambda strip: work(*strip), strips))
