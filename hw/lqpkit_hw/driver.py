@@ -1,18 +1,23 @@
 """Drives a core's registers over any bus."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from lqpkit.cell_grid import INTEGER_NORMS, VOTES, CellGrid
 from lqpkit.errors import CheckFailed, InputError, require_range
 from lqpkit.model import Model
 from lqpkit.progress import track
-from lqpkit_hw.config import MEMORIES, OUTPUTS, CoreConfig
+from lqpkit_hw.config import MEMORIES, OUTPUTS, CoreConfig, check_memory_base
+from lqpkit_hw.external.image import check_fit, memory_image
 from lqpkit_hw.registers import (
     Access,
     identity_registers,
+    memory_registers,
     register_map,
     shape_fingerprint,
     threshold_name,
@@ -83,14 +88,18 @@ class RegisterWrites:
         discard = discard or self.config.camera  # a camera cannot wait
         return [self.one("control", hold=1, discard=discard)]
 
-    def model(self, model: Model) -> list[Write]:
-        """Another model's tables and thresholds."""
+    def model(self, model: Model, base: int | None = None) -> list[Write]:
+        """Another model's tables and thresholds, and the `base` of its memory image if it moves."""
         if shape_fingerprint(model) != self.shape:
             raise InputError(
                 "the model's shape is not the core's: only tables and thresholds can be loaded"
             )
         images = enumerate(table_images(model, self.config))
         writes = [write for index, image in images for write in self._table(index, image)]
+        if base is not None:
+            check_memory_base(base)
+            check_fit(model, base)
+            writes.append(self.one("memory_base", value=base))
         return writes + self.thresholds([feature.thresholds for feature in model.features])
 
     def release(self) -> list[Write]:
@@ -113,7 +122,7 @@ def read_config(bus: Bus) -> CoreConfig:
         for name in ("options", "max_size")
     )
     votes, norm = VOTES[options["hard_votes"]], INTEGER_NORMS[options["normalized"]]
-    return CoreConfig(
+    config = CoreConfig(
         lanes=options["lanes"],
         max_width=size["width"],
         max_height=size["height"],
@@ -122,6 +131,11 @@ def read_config(bus: Bus) -> CoreConfig:
         memory=MEMORIES[options["external"]],
         camera=bool(options["camera"]),
     )
+    if not options["external"]:
+        return config
+    built = memory_registers(config, 0)[0]
+    memory = built.unpack(bus.read(built.address))
+    return replace(config, memory_width=memory["width"], cache_entries=memory["cache"])
 
 
 class Driver:
@@ -155,15 +169,31 @@ class Driver:
             raise InputError(f"a frame must cover the window, {columns} x {rows}")
         self.send(self.writes.frame(height, width, region, thresholds))
 
-    def load_model(self, model: Model, *, discard: bool = False, timeout: float = 5.0) -> None:
-        """Swap models between frames. Input waits meanwhile or, with `discard`, is dropped."""
-        writes, before = self.writes.model(model), self.read("control")
+    def load_model(
+        self,
+        model: Model,
+        *,
+        discard: bool = False,
+        timeout: float = 5.0,
+        store: Callable[[np.ndarray], None] | None = None,
+        base: int | None = None,
+    ) -> None:
+        """Swap models between frames. Input waits meanwhile or, with `discard`, is dropped.
+
+        External tables need `store`, which writes the bytes that it is given into memory while the
+        core is held, or the `base` at which `memory_image(model)` lies already, or both.
+        """
+        if (self.config.memory == "external") != (store is not None or base is not None):
+            raise InputError("give `store` or `base` if, and only if, the tables are external")
+        writes, before = self.writes.model(model, base), self.read("control")
         self.send(self.writes.hold(discard=discard))
         deadline = time.monotonic() + timeout
         while not self.read("status")["held"]:
             if time.monotonic() > deadline:
                 self.send([self.writes.one("control", **before)])
                 raise CheckFailed("a frame is still in the core: its source or sink has stopped")
+        if store:
+            store(memory_image(model))
         self.send(track(writes, "Loading tables"))
         self.send(self.writes.release())
 

@@ -12,6 +12,7 @@ from lqpkit_hw.axi_lite import AXI_LITE_PORTS, AxiLiteSlave
 from lqpkit_hw.camera import CameraAdapter, camera_ports
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.core import Core
+from lqpkit_hw.external.reader import axi_read_signature
 from lqpkit_hw.pipeline import delayed, delayed_beat
 from lqpkit_hw.register_bank import LiveRegister, add_registers
 from lqpkit_hw.registers import register_map, threshold_name
@@ -30,6 +31,9 @@ def axi_ports(model: Model, config: CoreConfig) -> dict[str, wiring.Member]:
         ports = {f"cam_{n}": m for n, m in ({"pclk": In(1)} | camera_ports(feature)).items()}
     for port in result_ports(model, config):
         ports |= _stream_ports(port.prefix, port.format.data_bits, port.format.user_bits, Out)
+    if config.memory == "external":
+        members = axi_read_signature(config.memory_width).members
+        ports |= {f"m_axi_{name}": member for name, member in members.items()}
     ports |= {f"s_axil_{name}": member for name, member in AXI_LITE_PORTS.items()}
     return ports | {"irq": Out(1)}
 
@@ -67,6 +71,8 @@ class AxiCore(wiring.Component):
         self._connect_settings(m, bank)
         self._connect_tables(m, bank)
         self._connect_events(m, bank, bus.act & bus.refused)
+        if self.config.memory == "external":
+            self._connect_memory(m, bank)
         if self.config.camera:
             self._connect_camera(m, bank)
         else:
@@ -152,6 +158,18 @@ class AxiCore(wiring.Component):
             status.held.eq(delayed(m, core.held, 1, "held", reset=True)),
             status.reloaded.eq(reloaded),
         ]
+
+    def _connect_memory(self, m: Module, bank: Bank) -> None:
+        memory, lookups = self.core.memory, bank["memory_lookups"].word
+        for name, member in memory.axi.signature.members.items():
+            _forward(m, member, getattr(self, f"m_axi_{name}"), getattr(memory.axi, name))
+        m.d.comb += [
+            memory.base.eq(bank["memory_base"].active),
+            bank["memory_reads"].pulse.eq(self.m_axi_arvalid & self.m_axi_arready),
+        ]
+        # The core cannot see a table change, but a host that changes one holds the core meanwhile.
+        stale = bank["memory_invalidate"].written | bank["control"].value.hold
+        m.d.sync += [memory.invalidate.eq(stale), lookups.eq(lookups + memory.lookups)]
 
     def _connect_events(self, m: Module, bank: Bank, bad_access: Any) -> None:
         events, sticky = self.core.events, bank["events"]

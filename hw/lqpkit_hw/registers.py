@@ -9,6 +9,7 @@ from lqpkit.cell_grid import INTEGER_NORMS, VOTES
 from lqpkit.model import Model
 from lqpkit_hw.beats import SIZE_BITS, thresholds_layout
 from lqpkit_hw.config import MEMORIES, OUTPUTS, CoreConfig
+from lqpkit_hw.external.image import memory_size
 from lqpkit_hw.status import Fault
 from lqpkit_hw.tables import table_images
 
@@ -99,6 +100,7 @@ def register_map(model: Model, config: CoreConfig) -> dict[str, Register]:
         *_RUNNING,
         *_frame_settings(config),
         *_table_port(model, config),
+        *(memory_registers(config, memory_size(model)) if config.memory == "external" else ()),
         *_thresholds(model),
     ]
     return {register.name: register for register in sorted(registers, key=lambda r: r.address)}
@@ -183,6 +185,21 @@ def _table_port(model: Model, config: CoreConfig) -> list[Register]:
         Register(0x50, "table_select", Access.CONTROL, select, "The table to write."),
         Register(0x54, "table_address", Access.CONTROL, address, "Goes up with each word."),
         Register(0x58, "table_data", Access.COMMAND, word, "One word. Refused unless `held`."),
+    ]
+
+
+def memory_registers(config: CoreConfig, size: int) -> list[Register]:
+    options = [Field("width", 12, config.memory_width), Field("cache", 20, config.cache_entries)]
+    base, fixed = number(reset=config.memory_base), Access.CONSTANT
+    return [
+        Register(0x60, "memory_options", fixed, options, "Read data bits, and cache entries."),
+        Register(0x64, "memory_size", fixed, number(reset=size), "Bytes in the memory image."),
+        Register(0x68, "memory_base", Access.SETTING, base, "Its address, 4 KiB aligned.", True),
+        Register(
+            0x6C, "memory_invalidate", Access.COMMAND, [], "Empties the cache, as does `hold`."
+        ),
+        Register(0x70, "memory_lookups", Access.COUNTER, number(), "Patterns looked up."),
+        Register(0x74, "memory_reads", Access.COUNTER, number(), "Those that missed the cache."),
     ]
 
 

@@ -68,7 +68,7 @@ class FixedMemory:
         return asked or answered
 
     def read(self, address: int) -> tuple[int, int]:
-        """Data and response. A failed read's data look like good codes, as they may in real life."""
+        """Data and response. A failed read's data look like good codes, as real ones may."""
         if self.failures:
             self.failures -= 1
             return 0, SLVERR

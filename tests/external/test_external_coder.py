@@ -21,7 +21,7 @@ CONFIG = CoreConfig(memory="external", cache_entries=16, memory_base=0x8000_3000
 IN_FLIGHT = 20
 
 
-def run(patterns, frequent=(), timing=Memory(30, 3), failing=(), stalls=0.0):
+def run(patterns, timing, frequent=(), failing=(), stalls=0.0):
     """Returns the right codes, those that came, the failures, the reads and the clocks."""
     (band,) = random_model(FEATURE).bands
     codebook = replace(band.codebooks[0], frequent=np.array(frequent, np.uint32))
@@ -91,26 +91,26 @@ def test_codes_are_right_and_reads_are_those_of_a_plain_cache(stalls):
     rng = np.random.default_rng(1)
     common = rng.permutation(256)[:12]
     patterns = rng.choice(common, 1200)
-    right, failed, reads, _ = run(patterns, common[:4], Memory(30, 8), stalls=stalls)
+    right, failed, reads, _ = run(patterns, Memory(30, 8), common[:4], stalls=stalls)
     assert right.all() and not failed.any()
     assert reads == plain_cache_misses(patterns, common[:4]) > 300
 
 
 def test_repeats_of_a_miss_in_flight_share_its_read():
-    right, _, reads, clocks = run(np.tile([201, 77], 150), [77], Memory(200, 1))
+    right, _, reads, clocks = run(np.tile([201, 77], 150), Memory(200, 1), [77])
     assert right.all() and reads == 2
     assert clocks < 300 + 200 + 70
 
 
 def test_a_miss_every_clock_costs_the_latency_only_once():
     patterns = np.arange(1000) * 37 % 256
-    right, _, reads, clocks = run(patterns, timing=Memory(300, 1))
+    right, _, reads, clocks = run(patterns, Memory(300, 1))
     assert right.all() and reads > 900
     assert clocks < 1000 + 300 + 70
 
 
 def test_a_failed_read_fails_its_sharers_and_is_then_forgotten():
-    right, failed, _, _ = run(np.full(400, 201), timing=Memory(30, 1), failing=[0])
+    right, failed, _, _ = run(np.full(400, 201), Memory(30, 1), failing=[0])
     assert failed[0] and (right | failed).all()
     assert not failed[100:].any()
 

@@ -36,8 +36,8 @@ def memory_signature(config: CoreConfig) -> wiring.Signature:
 class MemoryLink(wiring.Component):
     """Serves the external ones among `coders`, which has one for each band.
 
-    So that no frame mixes two tables, an invalidation asks the core to `hold`, and waits until it is
-    `drained` of frames.
+    So that no frame mixes two tables, an invalidation asks the core to `hold`, and waits until it
+    is `drained` of frames.
     """
 
     def __init__(self, model: Model, config: CoreConfig, coders: Sequence[Coder]) -> None:
