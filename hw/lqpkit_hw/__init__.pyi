@@ -1,7 +1,9 @@
+from .camera import CameraAdapter as CameraAdapter
 from .config import CoreConfig as CoreConfig
 from .core import Core as Core
 from .driver import Driver as Driver
 from .export import core_verilog as core_verilog
+from .folder.write import write_ip as write_ip
 from .ip import AxiCore as AxiCore
 from .ip import IpCore as IpCore
 from .results import result_ports as result_ports

@@ -1,0 +1,1 @@
+"""The IP folder: everything that an FPGA engineer needs, without Python."""
