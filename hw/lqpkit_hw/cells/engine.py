@@ -37,9 +37,14 @@ def step_layout(plan: CellPlan) -> data.StructLayout:
 
 
 def drain_layout(plan: CellPlan) -> data.StructLayout:
-    """One bin to read and clear. `bin` goes on counting while no drain is `active`."""
+    """The word of each half to read and clear.
+
+    `position` counts the clocks of a drain, and runs on while none is `active`. Bin b of the whole
+    histogram drains at position b mod `drain_clocks`, whichever half it is in.
+    """
     bits = ceil_log2(plan.drain_clocks)
-    return data.StructLayout({"active": 1, "bank": 1, "keep": 1, "bin": bits})
+    words = nested(bits, plan.feature.halves)
+    return data.StructLayout({"active": 1, "bank": 1, "keep": 1, "position": bits, "words": words})
 
 
 class StepTiming:
@@ -57,7 +62,7 @@ class StepTiming:
 class Engine(wiring.Component):
     """Counts a code of each half a clock in one bank while it drains a bin a clock from the other.
 
-    votes:  [side][half], `latency` clocks after `drain` names the bin.
+    votes:  [side][half], `latency` clocks after `drain` names the word.
     """
 
     latency = 1 + 1 + RAM_LATENCY + 1
@@ -89,8 +94,7 @@ class Engine(wiring.Component):
             counts, increments = self._merge(m, valid, code)
             code = delayed(m, code, SETTLE, "code")
             banks = [
-                self._bank(m, f"half{half}_bank{bank}", bank, counts, code, increments)
-                for bank in range(COUNTER_BANKS)
+                self._bank(m, half, bank, counts, code, increments) for bank in range(COUNTER_BANKS)
             ]
             draining = delayed(m, self.next_drain.bank, 1 + RAM_LATENCY, "draining")
             votes = delayed(m, Mux(draining, banks[1], banks[0]), 1, "votes")
@@ -128,14 +132,15 @@ class Engine(wiring.Component):
         return counts, increments
 
     def _bank(
-        self, m: Module, name: str, bank: int, counts: Any, code: Any, increments: list[Any]
+        self, m: Module, half: int, bank: int, counts: Any, code: Any, increments: list[Any]
     ) -> Any:
         """Build one RAM of counters, and return what it reads."""
-        plan, drain = self._plan, self.next_drain
-        m.submodules[name] = memory = ram(plan.sides * plan.side_bits, 1 << len(drain.bin))
+        plan, drain, name = self._plan, self.next_drain, f"half{half}_bank{bank}"
+        word = drain.words[half]
+        m.submodules[name] = memory = ram(plan.sides * plan.side_bits, 1 << len(word))
         read, write = memory.read_port(), memory.write_port()
         clear = drain.active & (drain.bank == bank)
-        address = registered(m, Mux(clear, drain.bin, code), len(drain.bin), f"{name}_address")
+        address = registered(m, Mux(clear, word, code), len(word), f"{name}_address")
         stored = delayed(m, read.data, 1, f"{name}_stored")
         sides = zip(split(stored, plan.sides), increments, strict=True)
         sums = Cat((count + increment)[: plan.side_bits] for count, increment in sides)
@@ -192,13 +197,13 @@ class EngineChain(wiring.Component):
 
     def _carry(self, m: Module, right: Any, last_drain: Any) -> Any:
         """Keep the last engine's votes for its right-hand cell until the next group drains."""
-        m.submodules.carry = carry = ram(len(Value.cast(right)), 1 << len(self.drain.bin))
+        m.submodules.carry = carry = ram(len(Value.cast(right)), 1 << len(self.drain.position))
         read, write = carry.read_port(), carry.write_port()
         written = delayed(m, last_drain, Engine.latency, "carried")
         m.d.comb += [
             write.en.eq(written.active),
-            write.addr.eq(written.bin),
+            write.addr.eq(written.position),
             write.data.eq(right),
-            read.addr.eq(delayed(m, self.drain.bin, Engine.latency - RAM_LATENCY, "carry_bin")),
+            read.addr.eq(delayed(m, self.drain.position, Engine.latency - RAM_LATENCY, "carry_at")),
         ]
         return delayed(m, read.data, 1, "carry")

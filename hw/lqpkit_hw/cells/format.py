@@ -8,12 +8,11 @@ from lqpkit_hw.formats import Format, as_bytes, from_bytes
 
 
 class CellFormat(Format):
-    """Cells in raster order. Each half of a cell's histogram fills a whole number of beats."""
+    """Cells in raster order. Each starts a beat, and zeros fill its last one."""
 
     def __init__(self, plan: CellPlan, octave: int = 0) -> None:
         self.plan, self.octave = plan, octave
-        self._halves, self._words = plan.feature.halves, plan.feature.words
-        self._padded = plan.half_beats * plan.beat_bins
+        self._bins, self._fields = plan.feature.bins, plan.cell_beats * plan.beat_bins
 
     @property
     def used_bits(self) -> int:
@@ -21,32 +20,24 @@ class CellFormat(Format):
 
     @property
     def description(self) -> str:
-        plan, padding = self.plan, self._padded - self._words
-        value = "raw votes" if plan.grid.normalize == "none" else "an L1-sqrt value"
-        parts = f"{self._words} bins" + (f" and {padding} zero fields" if padding else "")
-        narrowest = plan.narrowest
+        plan, narrowest = self.plan, self.plan.narrowest
+        value = "raw votes" if plan.grid.normalize == "none" else "L1-sqrt values"
+        narrow = f"under {narrowest << self.octave} pixels wide" if narrowest else "this narrow"
         return (
             f"Cells of {plan.size} x {plan.size} pixels with {plan.grid.votes} votes, in raster "
-            f"order, {self._halves * plan.half_beats} beats each. A beat has {plan.beat_bins} "
-            f"fields of {plan.field_bits} bits, lowest bin in the low bits, each holding {value}. "
-            + (f"Each half is {parts}. " if self._halves > 1 else f"A cell is {parts}. ")
-            + (
-                f"Frames under {narrowest << self.octave} pixels wide can hold the input back."
-                if narrowest
-                else "Frames this narrow hold the input back."
-            )
+            f"order, {plan.cell_beats} beats each. A beat has {plan.beat_bins} {value} of "
+            f"{plan.field_bits} bits, the lowest bin in the low bits. Fields after a cell's "
+            f"{self._bins} bins are zero. Frames {narrow} can hold the input back."
         )
 
     def to_rows(self, array: np.ndarray) -> tuple[np.ndarray, int]:
-        rows, columns, _ = array.shape
-        fields = np.zeros((rows, columns * self._halves, self._padded), array.dtype)
-        fields[..., : self._words] = array.reshape(*fields.shape[:2], self._words)
-        beats = fields.reshape(rows, fields.shape[1] * self.plan.half_beats, self.plan.beat_bins)
-        return as_bytes(beats, self.plan.field_bits), 0
+        plan, (rows, columns, _) = self.plan, array.shape
+        fields = np.pad(array, ((0, 0), (0, 0), (0, self._fields - self._bins)))
+        beats = fields.reshape(rows, columns * plan.cell_beats, plan.beat_bins)
+        return as_bytes(beats, plan.field_bits), 0
 
     def from_beats(self, data: np.ndarray, height: int, width: int) -> np.ndarray:
         grid = self.plan.grid
         shape = grid.shape(height >> self.octave, width >> self.octave)
-        fields = from_bytes(data, self.plan.field_bits).reshape(*shape, self._halves, self._padded)
-        bins = fields[..., : self._words].astype(cell_type(grid.normalize))
-        return bins.reshape(*shape, self._halves * self._words)
+        fields = from_bytes(data, self.plan.field_bits).reshape(*shape, self._fields)
+        return fields[..., : self._bins].astype(cell_type(grid.normalize))

@@ -68,10 +68,10 @@ class CellPlan:
                 f"no cell of {self.size} pixels fits in a row of {self.max_width}; raise "
                 "--max-width, or use smaller cells or fewer octaves"
             )
-        if self.cell_clocks <= self.feature.halves:
+        if self.cell_clocks < 2:
             raise InputError(
-                f"cells of {self.size} pixels would come faster than they can leave, which "
-                f"takes {self.feature.halves + 1} clocks each; use fewer lanes or larger cells"
+                f"a cell of {self.size} pixels would come every clock, faster than cells can "
+                "leave; use fewer lanes or larger cells"
             )
         if self.beat_bins * self.field_bits > MAX_BEAT_BITS:
             raise InputError(
@@ -148,7 +148,7 @@ class CellPlan:
     @property
     def pages(self) -> int:
         """Groups that can be between the start of their count and their last beat."""
-        leaving = self.engines * self.feature.halves * self.half_beats
+        leaving = self.engines * self.cell_beats
         life = self.scan_clocks + self.drain_clocks + self.banks + leaving + PAGE_OVERHEAD
         return power_of_two(ceil_div(life, self.period))
 
@@ -176,12 +176,14 @@ class CellPlan:
         return ()
 
     def _engines_for(self, period: int) -> int:
-        """The fewest that keep up with the widest frames, and with all of two groups or more.
+        """The fewest that keep up with the widest frames, and with all of a few groups or more.
 
-        The last group of a row may be nearly empty, so the average rate is not enough.
+        The last group of a row may be nearly empty, so the average rate is not enough. Colour,
+        which takes three times the engines, settles for a smaller margin.
         """
         widest, average = self.max_width // self.size, ceil_div(period, self.cell_clocks)
-        widths = range(min(widest, 2 * average), widest + 1)
+        few = 2 if self.feature.channels == 1 else 3
+        widths = range(min(widest, few * average), widest + 1)
         one_group = widest + self.sides - 1
         engines = round_up(max(self.sides, min(average, one_group)), self.beat_strips)
         while engines < one_group and not all(self._keeps_up(n, engines, period) for n in widths):
@@ -239,10 +241,9 @@ class CellPlan:
     @property
     def beat_bins(self) -> int:
         """Enough for a cell to leave with a clock to spare, which pays for the status beat."""
-        half_beats = (self.cell_clocks - 1) // self.feature.halves
-        needed = power_of_two(ceil_div(self.feature.words, half_beats))
+        needed = power_of_two(ceil_div(self.feature.bins, self.cell_clocks - 1))
         return max(needed, STATUS_BITS // self.field_bits)
 
     @property
-    def half_beats(self) -> int:
-        return ceil_div(self.feature.words, self.beat_bins)
+    def cell_beats(self) -> int:
+        return ceil_div(self.feature.bins, self.beat_bins)

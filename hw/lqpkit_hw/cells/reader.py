@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from lqpkit_hw.beats import SLOTS, flow
 from lqpkit_hw.buffers import CreditFifo
-from lqpkit_hw.cells.parts import stock
+from lqpkit_hw.cells.parts import stock, wrapped
 from lqpkit_hw.cells.plan import CellPlan
 from lqpkit_hw.cells.sequencer import order_layout
 from lqpkit_hw.cells.transposer import place_layout
@@ -47,8 +47,7 @@ class PageReader(wiring.Component):
         busy, opened = Signal(), Signal()
         page_ready = stock(m, "page_ready", 0, plan.pages, self.filled, opened)
 
-        last_beat = place.beat == plan.half_beats - 1
-        cell_end = last_beat & (place.half == plan.feature.halves - 1)
+        cell_end = place.beat == plan.cell_beats - 1
         page_end = cell_end & (place.engine == order.last)
         m.d.sync += [self.o.valid.eq(busy & self.proceed), self.freed.eq(0), self.place.eq(place)]
         m.d.sync += [
@@ -66,11 +65,13 @@ class PageReader(wiring.Component):
         with m.Elif(self.proceed & order.frame_end):
             m.d.sync += busy.eq(0)
         with m.Elif(self.proceed):
-            m.d.sync += place.beat.eq(place.beat + 1)
-            with m.If(last_beat):
-                m.d.sync += [place.beat.eq(0), place.half.eq(place.half + 1)]
+            slices = plan.drain_clocks // plan.beat_bins
+            m.d.sync += [
+                place.beat.eq(place.beat + 1),
+                place.slice.eq(wrapped(place.slice, 1, slices)),
+            ]
             with m.If(cell_end):
-                m.d.sync += place.engine.eq(place.engine + 1)
+                m.d.sync += [place.beat.eq(0), place.slice.eq(0), place.engine.eq(place.engine + 1)]
             with m.If(page_end):
                 m.d.sync += [busy.eq(0), self.freed.eq(1), place.page.eq(place.page + 1)]
         return m

@@ -129,10 +129,14 @@ class Scanner(wiring.Component):
     def _drain(self, m: Module, finished: Any, bank: Any, keep: Any) -> None:
         wait = ADDRESSING + self._timing.drain + SETTLE
         begin = delayed(m, finished, wait, "drain_begins", reset=True)
-        drain = self.drain
-        m.d.sync += drain.bin.eq(drain.bin + 1)
+        tags = delayed(m, Cat(bank, keep), wait, "tags")
+        drain, clocks = self.drain, self._plan.drain_clocks
+        m.d.sync += drain.position.eq(Mux(begin, 0, drain.position + 1))
         with m.If(begin):
-            m.d.sync += [drain.active.eq(1), drain.bin.eq(0)]
-            m.d.sync += Cat(drain.bank, drain.keep).eq(delayed(m, Cat(bank, keep), wait, "tags"))
-        with m.Elif(drain.bin == self._plan.drain_clocks - 1):
+            m.d.sync += drain.active.eq(1)
+            m.d.sync += Cat(drain.bank, drain.keep).eq(tags)
+        with m.Elif(drain.position == clocks - 1):
             m.d.sync += [drain.active.eq(0), drain.keep.eq(0)]
+        for half, word in enumerate(drain.words):
+            first = -half * self._plan.feature.words % clocks
+            m.d.sync += word.eq(Mux(begin, first, wrapped(word, 1, clocks) if first else word + 1))

@@ -1,25 +1,26 @@
 """Engines give one bin of many cells a clock. Beats hold many bins of one cell."""
 
+from functools import cache
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
 from lqpkit_hw.beats import nested
 from lqpkit_hw.cells.engine import drain_layout
-from lqpkit_hw.cells.parts import CHOICE_BITS, choice_latency, chosen, one_of, split
-from lqpkit_hw.cells.plan import CellPlan
+from lqpkit_hw.cells.parts import CHOICE_BITS, choice_latency, chosen, one_of, registered, split
+from lqpkit_hw.cells.plan import CellPlan, ceil_div
 from lqpkit_hw.pipeline import RAM_LATENCY, delayed, ram
 
 
 def place_layout(plan: CellPlan) -> data.StructLayout:
-    """One beat of one cell."""
+    """One beat of one cell. `slice` is the beat modulo those that a drain's positions fill."""
     return data.StructLayout(
         {
-            "beat": ceil_log2(plan.drain_clocks) - exact_log2(plan.beat_bins),
-            "half": range(plan.feature.halves),
+            "beat": range(plan.cell_beats),
+            "slice": ceil_log2(plan.drain_clocks) - exact_log2(plan.beat_bins),
             "engine": exact_log2(plan.banks),
             "page": exact_log2(plan.pages),
         }
@@ -27,9 +28,9 @@ def place_layout(plan: CellPlan) -> data.StructLayout:
 
 
 class Transposer(wiring.Component):
-    """Stores each kept group's cells in the next page. Bin b goes to RAM b mod `banks`.
+    """Stores each kept group's cells in the next page. Position p goes to RAM p mod `banks`.
 
-    Engines run a clock apart, so in any clock their bins are all for different RAMs.
+    Engines run a clock apart, so in any clock their votes are all for different RAMs.
 
     drain:   `lead` clocks ahead of the first engine's `cells`.
     filled:  a pulse when a page is complete.
@@ -39,7 +40,7 @@ class Transposer(wiring.Component):
     def __init__(self, plan: CellPlan, lead: int) -> None:
         self._plan, self._lead = plan, lead
         self._slices = plan.banks // plan.beat_bins
-        self.latency = RAM_LATENCY + choice_latency(self._slices * plan.feature.halves)
+        self.latency = RAM_LATENCY + choice_latency(self._slices) + 1
         super().__init__(
             {
                 "drain": In(drain_layout(plan)),
@@ -53,15 +54,15 @@ class Transposer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, plan, place = Module(), self._plan, self.place
         page = Signal.like(place.page)
-        last = self.drain.keep & (self.drain.bin == plan.drain_clocks - 1)
+        last = self.drain.keep & (self.drain.position == plan.drain_clocks - 1)
         with m.If(last):
             m.d.sync += page.eq(page + 1)
 
-        # RAM 0 takes bin 0 of engine after engine, then bin `banks` likewise, so the count of
-        # bins is its address. Every further RAM does the same a clock later.
+        # RAM 0 takes position 0 of engine after engine, then position `banks` likewise, so the
+        # first engine's position is its address. Every further RAM does the same a clock later.
         rotation = choice_latency(plan.banks)
         first = self._lead + 1 + rotation
-        addresses = [Cat(self.drain.bin, page)]
+        addresses = [Cat(self.drain.position, page)]
         enables = [self.drain.keep]
         for _ in range(first + plan.banks - 1):
             addresses.append(delayed(m, addresses[-1], 1, "address"))
@@ -77,17 +78,32 @@ class Transposer(wiring.Component):
                 write.en.eq(enables[first + bank]),
                 write.addr.eq(addresses[first + bank]),
                 write.data.eq(votes),
-                read.addr.eq(Cat(place.engine, place.beat[slice_bits:], place.page)),
+                read.addr.eq(Cat(place.engine, place.slice[slice_bits:], place.page)),
             ]
-            words.append(split(delayed(m, read.data, 1, f"word{bank}"), plan.feature.halves))
-        halves = [Cat(half) for half in zip(*words, strict=True)]
-        beats = [beat for half in halves for beat in split(half, self._slices)]
-        index = delayed(m, Cat(place.beat[:slice_bits], place.half), RAM_LATENCY, "slice")
-        m.d.comb += self.bins.eq(chosen(m, beats, index, "bins"))
+            words.append(delayed(m, read.data, 1, f"word{bank}"))
+        index = delayed(m, place.slice[:slice_bits], RAM_LATENCY, "slice")
+        self._pick_halves(m, chosen(m, split(Cat(words), self._slices), index, "positions"))
         return m
 
+    def _pick_halves(self, m: Module, positions: Any) -> None:
+        """Each position holds a bin of every half. Keep the one that falls in this beat, if any."""
+        plan, feature = self._plan, self._plan.feature
+        beat = delayed(m, self.place.beat, self.latency - 2, "beat")
+
+        @cache
+        def from_beat(first: int) -> Any:
+            return delayed(m, beat >= first, 1, f"from_beat{first}")
+
+        for field, position in enumerate(split(positions, plan.beat_bins)):
+            value, *later = split(position, feature.halves)
+            for half, votes in enumerate([*later, 0], 1):
+                first = ceil_div(half * feature.words - field, plan.beat_bins)
+                if first < plan.cell_beats:
+                    value = Mux(from_beat(first), votes, value)
+            m.d.comb += self.bins[field].eq(registered(m, value, plan.vote_bits, "bin"))
+
     def _rotate(self, m: Module, addresses: list[Any]) -> list[Any]:
-        """Give RAM j the votes of engine (t - j) mod `banks`, t being the first engine's bin."""
+        """Give RAM j the votes of engine (t - j) mod `banks`, t being the first engine's position."""
         banks, bits = self._plan.banks, exact_log2(self._plan.banks)
         cells = [delayed(m, Value.cast(cell), 1, "arrived") for cell in self.cells]
         unused = Const(0, len(cells[0]))
