@@ -16,6 +16,8 @@ from lqpkit.model import Model
 from lqpkit_hw import registers
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.export import export_core
+from lqpkit_hw.external.image import PlacedTable, memory_checksum, memory_image, memory_layout
+from lqpkit_hw.external.reader import ID_BITS
 from lqpkit_hw.folder.vectors import make_vectors
 from lqpkit_hw.ip import axi_ports
 from lqpkit_hw.results import result_ports
@@ -27,6 +29,13 @@ class Port(NamedTuple):
     name: str
     is_input: bool
     bits: int
+
+
+class MemoryFacts(NamedTuple):
+    size: int
+    checksum: int
+    tables: list[PlacedTable]
+    id_bits: int = ID_BITS
 
 
 def write_ip(model: Model, folder: PathLike, config: CoreConfig | None = None) -> list[Path]:
@@ -55,6 +64,11 @@ def _ip_files(model: Model, config: CoreConfig) -> dict[str, str | bytes]:
     export, name = export_core(model, config), config.name
     vectors, register_map = make_vectors(model, config), registers.register_map(model, config)
     image = table_image(model, config)
+    memory, facts = {}, None
+    if config.memory == "external":
+        codes = memory_image(model)
+        memory[f"{name}_memory.bin"] = codes.tobytes()
+        facts = MemoryFacts(len(codes), memory_checksum(codes), memory_layout(model))
     members = {"aclk": In(1), "aresetn": In(1), **axi_ports(model, config)}
     ports = [Port(n, m.flow is In, Shape.cast(m.shape).width) for n, m in members.items()]
     context = {
@@ -77,6 +91,7 @@ def _ip_files(model: Model, config: CoreConfig) -> dict[str, str | bytes]:
         "faults": list(Fault),
         "frame_number_at": FRAME_NUMBER_AT,
         "vectors": vectors,
+        "memory": facts,
     }
     rendered = {
         f"{name}.h": "core.h",
@@ -88,6 +103,7 @@ def _ip_files(model: Model, config: CoreConfig) -> dict[str, str | bytes]:
     return {
         f"{name}.v": export.verilog,
         f"{name}_tables.bin": image,
+        **memory,
         **{f: _templates().get_template(f"{t}.jinja").render(context) for f, t in rendered.items()},
         **{beats.file: beats.text for beats in (vectors.video, *vectors.results)},
     }
