@@ -1,5 +1,7 @@
+from . import classify as classify
 from . import presets as presets
 from .cell_grid import CellGrid as CellGrid
+from .classify.transformer import LQPTransformer as LQPTransformer
 from .errors import CheckFailed as CheckFailed
 from .errors import InputError as InputError
 from .extraction import extract as extract

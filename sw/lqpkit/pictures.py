@@ -23,10 +23,14 @@ MAX_WORDS_DRAWN = 256
 MAX_SIDE_DRAWN = 2048
 
 
+def require_picture_name(path: PathLike) -> None:
+    require_choice("a picture's suffix", Path(path).suffix.lower(), PICTURE_SUFFIXES)
+
+
 @contextmanager
 def figure(path: PathLike, width: float, height: float) -> Iterator[Figure]:
     """Yield a figure of that many inches, then save it. No display is needed."""
-    require_choice("a picture's suffix", Path(path).suffix.lower(), PICTURE_SUFFIXES)
+    require_picture_name(path)
     canvas = Figure(figsize=(width, height), dpi=110, layout="constrained")
     yield canvas
     with atomic_file(path) as scratch:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import click
@@ -10,7 +10,7 @@ import click
 from lqpkit.errors import InputError
 from lqpkit.feature import CODERS, COLORS, SYMMETRIES, Feature
 from lqpkit.geometry import NAMES
-from lqpkit.presets import PRESETS
+from lqpkit.presets import PRESETS, changed
 from lqpkit.quantizer import QUANTIZERS
 
 Command = Callable[..., Any]
@@ -28,10 +28,27 @@ def numbers(text: str) -> tuple[float, ...]:
         raise click.BadParameter(f"{text!r} is not a number or a list such as 5,14") from None
 
 
-def _setting(*names: str, help: str, **details: Any) -> Callable[[Command], Command]:
+class _Listed(click.ParamType):
+    """Values separated by commas. Offsets, which have commas of their own, stay whole."""
+
+    name = "list"
+
+    def __init__(self, item: click.ParamType) -> None:
+        self.item = item
+
+    def convert(self, value: str, param: Any, ctx: Any) -> list[Any]:
+        whole = self.item is click.STRING and not value.strip()[:1].isalpha()
+        parts = [value] if whole else value.split(",")
+        return [self.item.convert(part.strip(), param, ctx) for part in parts]
+
+
+def _setting(*names: str, help: str, type: Any = str, **details: Any) -> Callable[[bool], Command]:
     default = getattr(Feature, names[0].lstrip("-").replace("-", "_"))
-    shown = "" if default is None else f"  [default: {default}]"
-    return click.option(*names, multiple=True, help=help + shown, **details)
+    help += "" if default is None else f"  [default: {default}]"
+    item = click.types.convert_type(type)
+    return lambda listed: click.option(
+        *names, multiple=True, help=help, type=_Listed(item) if listed else item, **details
+    )
 
 
 def _choice(choices: Any) -> click.Choice:
@@ -80,7 +97,12 @@ def feature_options(command: Command) -> Command:
     return with_settings(command, build_features)
 
 
-def with_settings(command: Command, build: Callable[..., object]) -> Command:
+def feature_grid(command: Command) -> Command:
+    """The same options, each taking a list. `features` is a list of every combination."""
+    return with_settings(command, _combinations, listed=True)
+
+
+def with_settings(command: Command, build: Callable[..., object], listed: bool = False) -> Command:
     """Like `feature_options`, but `features` is `build(preset, **values of each given option)`."""
 
     @functools.wraps(command)
@@ -88,8 +110,9 @@ def with_settings(command: Command, build: Callable[..., object]) -> Command:
         given = {name: values for name in _OPTIONS if (values := options.pop(name))}
         return command(*arguments, features=build(preset, **given), **options)
 
+    settings = [setting(listed) for setting in reversed(_OPTIONS.values())]
     return functools.reduce(
-        lambda inner, option: option(inner), [_SEED, *reversed(_OPTIONS.values()), _PRESET], wrapper
+        lambda inner, option: option(inner), [_SEED, *settings, _PRESET], wrapper
     )
 
 
@@ -103,15 +126,18 @@ def build_features(preset: str | None, **given: tuple[Any, ...]) -> tuple[Featur
         told = " but ".join(f"{name} gives {n}" for name, n in several.items())
         raise InputError(f"the options disagree on the number of features: {told}")
     return tuple(
-        _changed(bases[n % len(bases)], {name: v[n % len(v)] for name, v in given.items()})
+        changed(bases[n % len(bases)], {name: v[n % len(v)] for name, v in given.items()})
         for n in range(max(several.values(), default=1))
     )
 
 
-def _changed(base: Feature, changes: dict[str, Any]) -> Feature:
-    if changes.get("quantizer", base.quantizer) != base.quantizer:
-        changes = {"tau": None, **changes}  # each quantizer has its own default
-    feature = replace(base, **changes)
-    if changes.get("words", feature.words) != feature.words:
-        raise InputError(f"the uniform coder has {feature.words} words; leave --words out")
-    return feature
+def _combinations(preset: str | None, **given: tuple[list[Any], ...]) -> list[tuple[Feature, ...]]:
+    lists = {name: list(chain(*groups)) for name, groups in given.items()}
+    if "tau" in given and "five" in lists.get("quantizer", ()):
+        lists["tau"] = [tuple(chain(*group)) for group in given["tau"]]  # each list is one pair
+    return [
+        build_features(
+            preset, **{name: (value,) for name, value in zip(lists, values, strict=True)}
+        )
+        for values in product(*lists.values())
+    ]

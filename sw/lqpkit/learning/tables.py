@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import numba
 import numpy as np
 
 from lqpkit.codebook import CENTRE_ONE
 from lqpkit.feature import Feature
 from lqpkit.tree import Node
+
+_SMALL_SEARCH = 1 << 27
 
 # For each input of a table, least significant first: the fixed-point vector of each of its values.
 Inputs = Sequence[np.ndarray]
@@ -49,8 +50,15 @@ def compile_table(inputs: Inputs, centres: np.ndarray) -> np.ndarray:
     owners = np.arange(words).repeat(len(flat) // words)
     low, high = (low << word_bits) + owners[:, None], high << word_bits
     key = np.int32 if low.max() + high.max() <= np.iinfo(np.int32).max else np.int64
-    table = np.empty((high.shape[1], low.shape[1]), np.min_scalar_type(words - 1))
-    _least_keys(low.astype(key, order="C"), high.T.astype(key, order="C"), word_bits, table)
+    low, high = low.astype(key, order="C"), high.T.astype(key, order="C")
+    table = np.empty((len(high), low.shape[1]), np.min_scalar_type(words - 1))
+    if table.size * len(flat) <= _SMALL_SEARCH:
+        for row, offsets in zip(table, high, strict=True):
+            row[:] = (low + offsets[:, None]).min(0) & (1 << word_bits) - 1
+    else:
+        from lqpkit.learning.least_keys import least_keys
+
+        least_keys(low, high, word_bits, table)
     return table.ravel()
 
 
@@ -60,18 +68,3 @@ def _distances(inputs: Inputs, centres: np.ndarray) -> np.ndarray:
     points, centres = vectors(inputs, np.arange(entries)).astype(float), centres.astype(float)
     squares = (centres**2).sum(1)[:, None] + (points**2).sum(1)
     return (squares - 2 * centres @ points.T).astype(np.int64)
-
-
-@numba.njit(cache=True, nogil=True)
-def _least_keys(low: np.ndarray, high: np.ndarray, word_bits: int, table: np.ndarray) -> None:
-    least = np.empty_like(low[0])
-    key = least.dtype.type  # sums would otherwise widen to 64 bits, at half the speed
-    for row in range(len(high)):
-        for column in range(len(least)):
-            least[column] = low[0, column] + high[row, 0]
-        for centre in range(1, len(low)):
-            keys, offset = low[centre], high[row, centre]
-            for column in range(len(least)):
-                least[column] = min(least[column], key(keys[column] + offset))
-        for column in range(len(least)):
-            table[row, column] = least[column] & ((1 << word_bits) - 1)

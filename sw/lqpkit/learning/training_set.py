@@ -17,7 +17,7 @@ Images = ImageLike | Iterable[ImageLike]
 @contextmanager
 def training_set(images: Images, rereads: bool) -> Iterator[Iterable[ImageLike]]:
     """Single images, with folders opened up. A one-shot iterator is spooled to a scratch file."""
-    if _is_one_image(images):
+    if is_one_image(images):
         images = [images]  # type: ignore[list-item]
     assert isinstance(images, Iterable)
     if isinstance(images, list | tuple):
@@ -29,7 +29,7 @@ def training_set(images: Images, rereads: bool) -> Iterator[Iterable[ImageLike]]
         yield _Expanded(images)
 
 
-def _is_one_image(images: Images) -> bool:
+def is_one_image(images: Images) -> bool:
     if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
         return images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
     return isinstance(images, str) or not isinstance(images, Iterable)

@@ -1,0 +1,12 @@
+from .dataset import Dataset as Dataset
+from .dataset import read_classes as read_classes
+from .evaluation import Evaluation as Evaluation
+from .evaluation import compare as compare
+from .evaluation import evaluate as evaluate
+from .evaluation import sweep as sweep
+from .neighbors import HistogramNeighbors as HistogramNeighbors
+from .picture import save_confusion as save_confusion
+from .prediction import predict as predict
+from .settings import Classifier as Classifier
+from .training import train as train
+from .transformer import LQPTransformer as LQPTransformer
