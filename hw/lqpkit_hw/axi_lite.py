@@ -45,13 +45,13 @@ class AxiLiteSlave(wiring.Component):
         self.word = data_register(ADDRESS_BITS - 2, "word")
         self.data = data_register(WORD_BITS, "data")
         self.strobes = data_register(WORD_BITS // 8, "strobes")
-        self.writing, self.act = Signal(), Signal()
-        self.result, self.refused = Signal(WORD_BITS), Signal()
+        self.writing, self.act = Signal(name="writing"), Signal(name="act")
+        self.result, self.refused = Signal(WORD_BITS, name="result"), Signal(name="refused")
         super().__init__(AXI_LITE_PORTS)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        idle, decoded = Signal(init=1), Signal()
+        idle, decoded = Signal(init=1, name="idle"), Signal(name="decoded")
         result, refused = data_register(WORD_BITS, "held_result"), data_register(1, "held_refused")
         write = self.awvalid & self.wvalid & ~(self.arvalid & self.writing)
         read = self.arvalid & ~write

@@ -58,9 +58,9 @@ class CreditFifo(wiring.Component):
         m.submodules.words = words = ram(self._shape, self.depth)
         m.submodules.skid = skid = SkidBuffer(self._shape)
         write, read = words.write_port(), words.read_port()
-        head, tail = Signal(range(self.depth)), Signal(range(self.depth))
+        head, tail = (Signal(range(self.depth), name=name) for name in ("head", "tail"))
         push, advance = self.i.valid, skid.i.ready
-        stocked, fetched = Signal(), Signal()
+        stocked, fetched = Signal(name="stocked"), Signal(name="fetched")
         pop = advance & stocked
         plain = data_register(self._shape, "plain")
 
