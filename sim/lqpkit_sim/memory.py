@@ -10,6 +10,7 @@ from lqpkit.errors import require_choice, require_range
 
 MEMORY_MODELS = ("fixed", "litedram")
 OKAY, SLVERR, DECERR = 0, 2, 3
+PAUSE_ADDRESSES, PAUSE_DATA = 30, 31  # the memory's bits in a word of `Script.pauses`
 
 
 @dataclass(frozen=True)

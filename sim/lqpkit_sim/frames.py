@@ -1,0 +1,98 @@
+"""Frames as a host sends them: settings first, then pixels, back to back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lqpkit.images import Source, planes
+from lqpkit.model import Model
+from lqpkit_hw.config import CoreConfig
+from lqpkit_hw.driver import RegisterWrites, Write
+from lqpkit_hw.results import Region
+from lqpkit_hw.video import pack_video
+from lqpkit_sim.script import Script, beat_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`planes` is (channels, rows, columns), at the model's depth."""
+
+    planes: np.ndarray
+    name: str = "frame"
+    region: Region | None = None
+
+    @classmethod
+    def of(cls, image: Source, model: Model, region: Region | None = None) -> "Frame":
+        return cls(planes(image, model.features[0]), image.name, region)
+
+    @property
+    def pixels(self) -> int:
+        return self.planes[0].size
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.planes.shape[1], self.planes.shape[2]
+
+
+class Host:
+    """Adds to `script` what a driver and a camera would do."""
+
+    def __init__(self, model: Model, config: CoreConfig, script: Script) -> None:
+        self.model, self.config, self.script = model, config, script
+        self.writes = RegisterWrites(model, config)
+        self.started = 0  # frames since the last reset, each of which must bring packets
+        self._settings: object = None
+
+    def beats(self, frame: Frame) -> np.ndarray:
+        video = pack_video(frame.planes, self.model.features[0], self.config.lanes)
+        return beat_rows(video.data, video.user, video.last)
+
+    def send(self, frame: Frame) -> int:
+        """Returns the number of the frame's first beat."""
+        self.set_frame(*frame.size, frame.region)
+        return self.send_beats(self.beats(frame))
+
+    def send_beats(self, beats: np.ndarray, frames: int = 1) -> int:
+        """Any video, in which the core is to find that many frames."""
+        self.started += frames
+        return self.script.send(beats)
+
+    def set_frame(self, height: int, width: int, region: Region | None = None) -> None:
+        """Change the settings as soon as the frame before has taken its own."""
+        if self._settings != (height, width, region):
+            self._settings = height, width, region
+            *staged, commit = self.writes.frame(height, width, region)
+            self.write(staged)
+            self.await_start()
+            self.write([commit])
+
+    def load(self, model: Model, *, discard: bool = False) -> None:
+        """Swap in a model of the same shape, once the frames sent so far are through."""
+        self.hold(discard=discard)
+        self.write(self.writes.model(model))
+        self.write(self.writes.release())
+
+    def hold(self, *, discard: bool = False) -> None:
+        status = self.writes.registers["status"]
+        self.await_start()
+        self.write(self.writes.hold(discard=discard))
+        self.script.poll(status.address, status.pack(held=1), status.pack(held=1))
+
+    def reset(self, clocks: int = 1) -> None:
+        self.script.reset(clocks)
+        self.started, self._settings = 0, None
+
+    def write(self, writes: Iterable[Write]) -> None:
+        for address, value in writes:
+            self.script.write(address, value)
+
+    def read(self, register: str) -> int:
+        """Returns the step, for `Recording.value`."""
+        return self.script.read(self.writes.registers[register].address)
+
+    def await_start(self) -> None:
+        self.script.poll(self.writes.registers["frames_started"].address, self.started)
+
+    def await_results(self) -> None:
+        self.script.await_packets(self.started)

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lqpkit_sim
+from lqpkit_cli.image_options import region_option
+from lqpkit_cli.output import report
+from lqpkit_cli.simulation_options import simulation_options
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("image", type=_FILE)
+@click.option("-o", "--output", type=_FILE, help="The .npz file for the hardware's arrays.")
+@region_option
+@simulation_options
+def simulate(
+    model: str,
+    image: Path,
+    output: Path | None,
+    core: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Stream an image through the hardware, and count the clocks.
+
+    MODEL is a model file, or `default`. The arrays are named and shaped as by `extract`.
+    """
+    result = lqpkit_sim.simulate(model, image, output, **options, **core)
+    shapes = {name: array.shape for name, array in result.arrays.items()}
+    lines = [
+        f"{result.pixels:,} pixels in {result.cycles:,} clocks: {result.pixels_per_clock:.3f} "
+        f"a clock, with {result.input_stalls:,} input stalls",
+        *([f"Wrote {output}"] if output else []),
+        *(f"  {name:<12} {shapes[name]} {array.dtype}" for name, array in result.arrays.items()),
+    ]
+    counts = ("pixels", "cycles", "input_stalls", "pixels_per_clock")
+    values = {name: getattr(result, name) for name in counts}
+    report("\n".join(lines), {**values, "output": output, "arrays": shapes}, as_json)
