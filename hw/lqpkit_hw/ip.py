@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth.hdl import Cat, ClockDomain, Module, Signal
+from amaranth.hdl import Cat, ClockDomain, DomainRenamer, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,7 +13,7 @@ from lqpkit_hw.camera import CameraAdapter, camera_ports
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.core import Core
 from lqpkit_hw.external.reader import axi_read_signature
-from lqpkit_hw.pipeline import delayed, delayed_beat
+from lqpkit_hw.pipeline import data_register, delayed, delayed_beat
 from lqpkit_hw.register_bank import LiveRegister, add_registers
 from lqpkit_hw.registers import register_map, threshold_name
 from lqpkit_hw.results import result_ports
@@ -92,9 +92,9 @@ class AxiCore(wiring.Component):
 
     def _connect_camera(self, m: Module, bank: Bank) -> None:
         feature = self.model.features[0]
-        m.domains.camera = domain = ClockDomain(local=True, reset_less=True)
+        m.domains.lqp_pclk = domain = ClockDomain("lqp_pclk", local=True, reset_less=True)
         domain.clk = self.cam_pclk
-        m.submodules.camera = camera = CameraAdapter(feature, self.config.lanes, "camera")
+        m.submodules.camera = camera = CameraAdapter(feature, self.config.lanes, domain.name)
         for name in camera_ports(feature):
             m.d.comb += getattr(camera, name).eq(getattr(self, f"cam_{name}"))
         wiring.connect(m, camera.o, self.core.i)
@@ -137,7 +137,7 @@ class AxiCore(wiring.Component):
 
         # A reset does not bring the old tables back. So it must not end a load that is half done,
         # nor pair new tables with the old thresholds.
-        loading, reloaded = Signal(reset_less=True), Signal(reset_less=True)
+        loading, reloaded = data_register(1, "loading"), data_register(1, "reloaded")
         just_reset = Signal(init=1)
         m.d.sync += just_reset.eq(0)
         with m.If(valid):
@@ -192,8 +192,10 @@ class IpCore(wiring.Component):
     """`AxiCore` with `aclk` and a synchronous `aresetn`: the top module of the Verilog.
 
     One clock of reset is enough. It is registered before it fans out, and every VALID and READY
-    is low for as long as that register is set.
+    is low for as long as that register is set. In Amaranth's simulator, clock `domain`.
     """
+
+    domain = "lqp_aclk"  # even a local domain must not share its name with one around it
 
     def __init__(self, model: Model, config: CoreConfig) -> None:
         self.axi = AxiCore(model, config)
@@ -202,11 +204,12 @@ class IpCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.axi = self.axi
+        m.submodules.axi = DomainRenamer(self.domain)(self.axi)
         resetting = Signal(reset_less=True)
-        m.domains.sync = domain = ClockDomain(local=True)
+        domain = ClockDomain(self.domain, local=True)
+        m.domains += domain
         domain.clk = self.aclk  # the very signal, so that a simulator's clock drives the port
-        m.d.sync += resetting.eq(~self.aresetn)
+        m.d[self.domain] += resetting.eq(~self.aresetn)
         m.d.comb += domain.rst.eq(resetting)
         for name, member in self.axi.signature.members.items():
             inner = getattr(self.axi, name)
