@@ -6,6 +6,7 @@ Needs scikit-image, for its LBP and its photographs. Each time is the best of se
 """
 
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
@@ -155,15 +156,16 @@ def startup() -> None:
     program = str(Path(sys.executable).with_name("lqpkit"))
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(photograph(200, 200)).save(Path(folder) / "in.png")
+        # Python's bytecode is one of the caches that the first run warms.
+        settings = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        run = partial(subprocess.run, cwd=folder, env=settings, check=True, capture_output=True)
         extract = "extract default in.png -o out.npz"
         for name, arguments, limit in [
             ("--help", "--help", 0.3),
             ("extract", extract, 1.5),
             ("extract --cells 8", f"{extract} --cells 8", 1.5),
         ]:
-            command = [program, *arguments.split()]
-            run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-            seconds = best(run, 3)
+            seconds = best(partial(run, [program, *arguments.split()]), 3)
             report(name, str(seconds), f"{limit} s wall", seconds.wall < limit)
 
 

@@ -12,11 +12,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from lqpkit.codebook import Band, check_band
+from lqpkit.codebook import Band, Codebook, check_band
 from lqpkit.codegen import BANKS, VECTOR, Kernel, Recipe, compile_kernel, word_type
 from lqpkit.depth import pixel_type
 from lqpkit.errors import InputError
 from lqpkit.feature import Feature
+from lqpkit.tree import direct_tree
 
 
 def leaf_indices(planes: np.ndarray, feature: Feature) -> list[np.ndarray]:
@@ -55,6 +56,7 @@ class Coder:
         self._recipe = replace(_recipe(feature, _leaves(feature)), tree=feature.tree)
         indices = feature.halves * len(self._recipe.groups)
         self._index_bytes = indices * self._recipe.index_type.itemsize
+        self._joint = _joint_counter(band)
 
     def codes(self, planes: np.ndarray) -> np.ndarray:
         """(channels, halves, rows, columns)."""
@@ -65,6 +67,9 @@ class Coder:
         return codes
 
     def histogram(self, planes: np.ndarray) -> np.ndarray:
+        if self._joint:
+            ternary, bins_of_pattern = self._joint
+            return ternary.histogram(planes) @ bins_of_pattern
         planes, rows, columns = _readable(planes, self.feature)
         counts = np.zeros((self.feature.halves, self.feature.words, BANKS), np.int64)
         for channel in range(len(planes)):
@@ -94,6 +99,24 @@ _coders: WeakKeyDictionary[Band, Coder] = WeakKeyDictionary()
 
 def coder(band: Band) -> Coder:
     return _coders.get(band) or _coders.setdefault(band, Coder(band))
+
+
+def _joint_counter(band: Band) -> tuple[Coder, np.ndarray] | None:
+    """For a tiny split pattern, counting dominates. One ternary count then serves both halves."""
+    feature, digits = band.feature, band.feature.digits
+    if feature.quantizer != "split" or feature.inclusive or not feature.direct or digits > 4:
+        return None
+    patterns = np.arange(3**digits)
+    tree = direct_tree(digits, 3, len(patterns))
+    ternary = replace(feature, quantizer="ternary", coder="table", words=len(patterns))
+    ternary = ternary.pinned(feature.shape, tree, feature.thresholds)
+    trits = patterns[:, None] // 3 ** np.arange(digits) % 3
+    words = [
+        codebook.tables[0][(trits == half + 1) @ 2 ** np.arange(digits)]
+        for half, codebook in enumerate(band.codebooks)
+    ]
+    bins_of_pattern = np.hstack([np.eye(feature.words, dtype=np.int64)[half] for half in words])
+    return Coder(Band(ternary, 0, (Codebook((patterns,), (trits,)),))), bins_of_pattern
 
 
 def _address(array: np.ndarray) -> int:

@@ -48,7 +48,19 @@ def row_strips(top: int, bottom: int, row_pixels: int) -> list[Strip]:
 
 
 def map_strips(work: Callable[[int, int], Result], strips: Sequence[Strip]) -> list[Result]:
-    if len(strips) < 2 or (count := threads()) == 1:
+    if len(strips) < 2 or (count := min(threads(), len(strips))) == 1:
         return [work(*strip) for strip in strips]
-    with ThreadPoolExecutor(count) as pool:
-        return list(pool.map(lambda strip: work(*strip), strips))
+    results: dict[int, Result] = {}
+    waiting = enumerate(strips)
+
+    def take_strips() -> None:
+        for number, strip in waiting:
+            results[number] = work(*strip)
+
+    # The caller works too: a frame takes milliseconds, so each thread start and hand-over shows.
+    with ThreadPoolExecutor(count - 1) as pool:
+        others = [pool.submit(take_strips) for _ in range(count - 1)]
+        take_strips()
+    for other in others:
+        other.result()
+    return [results[number] for number in range(len(strips))]

@@ -25,6 +25,7 @@ FEATURES = [
     Feature("disk7", "split", words=256, sub_words=32),
     Feature("circ5", "split", coder="table", pixel_bits=12),
     Feature("h5", "ternary", words=20, subpixel=1),
+    Feature("d5", "split", words=11, color="rgb"),
     Feature("v3", "five", words=9),
     Feature("hv7", "ternary", coder="table", tau=14),
     Feature("da7", "split", pixel_bits=11),
