@@ -18,7 +18,8 @@ SELECT_BITS = 2  # what one clock can choose from
 class LookupTable(wiring.Component):
     """Looks up one or two indices a clock. Latency 3, and 1 more for each four-fold of banks.
 
-    Writes borrow the second reader's port, since a third port would double the RAM.
+    Writes borrow the last reader's port: a third would double the RAM, and with one reader the
+    table suits a single-port RAM.
     """
 
     def __init__(self, words: np.ndarray, bits: int, readers: int) -> None:
@@ -38,9 +39,8 @@ class LookupTable(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        ports = [self.index[0], self.write_index]
-        if len(self.index) == READERS:
-            ports[1] = Mux(self.write, self.write_index, self.index[1])
+        *others, last = self.index
+        ports = [*others, Mux(self.write, self.write_index, last)]
         addresses = [delayed(m, port, 1, f"address{n}") for n, port in enumerate(ports)]
         word = delayed(m, self.write_word, 1, "write_word")
 
@@ -52,7 +52,7 @@ class LookupTable(wiring.Component):
             selected = self.write & (self.write_index[BANK_BITS:] == bank)
             m.d.comb += [
                 write.en.eq(delayed(m, selected, 1, f"write{bank}")),
-                write.addr.eq(addresses[1]),
+                write.addr.eq(addresses[-1]),
                 write.data.eq(word),
             ]
             for reader, words in enumerate(found):
