@@ -27,13 +27,25 @@ def core_options(command: Command) -> Command:
 
 def fitted_core_options(command: Command) -> Command:
     """The same for a command that has images. It receives `core`, the settings that were given."""
+    return _with_options(
+        _given(command), ", or what the images need", "histogram,codes and any cells"
+    )
 
+
+def board_core_options(command: Command) -> Command:
+    """The same for a command that may have a board, which has defaults of its own."""
+    return _with_options(
+        _given(command), ", or what suits the board", "histogram, or cells with --cells"
+    )
+
+
+def _given(command: Command) -> Command:
     @functools.wraps(command)
     def wrapper(*arguments: Any, **options: Any) -> Any:
         core = _take_settings(options)
         return command(*arguments, core=core, **options)
 
-    return _with_options(wrapper, ", or what the images need", "histogram,codes and any cells")
+    return wrapper
 
 
 def _names(text: str) -> list[str]:
