@@ -11,6 +11,7 @@ from lqpkit.progress import step as progress
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.ip import IpCore
 from lqpkit_hw.results import ResultPort
+from lqpkit_sim.fixed_memory import FixedMemory
 from lqpkit_sim.recording import Trace, Watchdog, Waveform, stack_rows
 from lqpkit_sim.script import CLOCK, LAST, MARKS, Op, Script, Step, beat_row, row_data, sink_bit
 
@@ -102,6 +103,8 @@ class Bench:
         self.core, self.script = core, script
         self.source, self.registers = Source(script.video), Registers()
         self.sinks = [Sink(port) for port in core.core.ports]
+        rdata = getattr(core, "m_axi_rdata", None)
+        self.memory = None if rdata is None else FixedMemory(script, len(rdata))
         self.watchdog = Watchdog(script.patience)
         self.outcomes: list[tuple[int, int, int]] = []
         self.clock = self.step_clocks = self.stalled = self.stalled_until = 0
@@ -128,10 +131,14 @@ class Bench:
         for number, sink in enumerate(self.sinks):
             pins[f"{sink.port.prefix}_tready"] = not held & sink_bit(number)
         self.registers.drive(pins, step)
+        if self.memory:
+            self.memory.perform(step)
+            self.memory.drive(pins, self.clock)
 
     def sample(self, pins: Pins, step: Step) -> None:
         progress = self.source.sample(pins, self.clock)
         results = sum(sink.sample(pins, self.clock) for sink in self.sinks)
+        results += bool(self.memory and self.memory.sample(pins, self.clock))
         self.step_clocks += 1
         if answer := self.finished(pins, step):
             self.outcomes.append((self.clock, *answer))
@@ -154,7 +161,7 @@ class Bench:
                 done = self.source.next == self.source.queued
             case Op.AWAIT_PACKETS:
                 done = min(sink.packets for sink in self.sinks) >= step.amount
-            case _:
+            case Op.IDLE | Op.RESET:
                 done = self.step_clocks >= step.amount
         return (0, 0) if done else None
 

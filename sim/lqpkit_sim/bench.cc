@@ -16,6 +16,7 @@ struct Run {
   const uint32_t *pauses;
   uint32_t **results;
   int64_t *result_counts;
+  MemorySetup *memory;
   const char *waveform;
   int64_t step_count, pause_count, patience, first_traced, last_traced;
   int64_t clock, step, input_stalls;
@@ -137,6 +138,7 @@ struct Bench {
   Source source;
   Sinks sinks;
   Registers registers;
+  Memory memory;
   Tracer tracer;
   int64_t step_clocks = 0, pause = 0;
   int64_t still = 0, waited = 0;  // clocks since anything moved, and since anything but results did
@@ -147,18 +149,23 @@ struct Bench {
     if (step.op == RESET) {
       source.next = source.queued, source.valid = false;
       sinks = {};
+      if (step.mask) memory.reset();
     }
+    if (step.op == STORE) memory.store(*run.memory, step.amount, step.address);
+    if (step.op == FAIL_READS) memory.failures = step.amount;
     uint32_t pauses = run.pauses[pause];
     pause = pause + 1 == run.pause_count ? 0 : pause + 1;
     put(top.p_aresetn, step.op != RESET);
     source.drive(top, run, pauses & 1);
     sinks.drive(top, run, step.op == RESET ? ~0u : pauses >> 1);
     registers.drive(top, step);
+    memory.drive(top, *run.memory, run.clock, pauses);
   }
 
   void sample(Run &run, const Step &step) {
     tracer.trace(top, run);
     bool progress = source.sample(top, run), results = sinks.sample(top, run);
+    results |= memory.sample(top, *run.memory, run.clock);
     Outcome &outcome = run.outcomes[run.step];
     step_clocks++;
     if (finished(run, step, outcome)) {
@@ -178,6 +185,7 @@ struct Bench {
       case POLL: return registers.sample(top, step, outcome) && (outcome.data & step.mask) == step.amount;
       case AWAIT_SENT: return source.next == source.queued;
       case AWAIT_PACKETS: return sinks.fewest_packets() >= step.amount;
+      case STORE: case FAIL_READS: return true;
       default: return step_clocks >= step.amount;
     }
   }

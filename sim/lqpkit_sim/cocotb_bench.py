@@ -18,6 +18,7 @@ from cocotb.triggers import ClockCycles, First, RisingEdge
 from cocotbext import axi
 
 from lqpkit_sim.cocotb_job import JOB_FILE, TRACE_FILE, Job
+from lqpkit_sim.cocotb_memory import CocotbMemory
 from lqpkit_sim.recording import Trace, Watchdog, stack_rows
 from lqpkit_sim.script import CLOCK, LAST, MARKS, Op, Step, beat_row, row_data, sink_bit
 
@@ -40,6 +41,8 @@ class Bench:
         self.source.set_pause_generator(self.pauses(1))
         for number, sink in enumerate(self.sinks):
             sink.set_pause_generator(self.pauses(sink_bit(number) << 1))
+        external = hasattr(dut, "m_axi_rdata")
+        self.memory = CocotbMemory(dut, self.script, self.pauses) if external else None
         if self.script.pauses.any():
             write, read = self.master.write_if, self.master.read_if
             channels = write.aw_channel, write.w_channel, write.b_channel, read.r_channel
@@ -59,6 +62,8 @@ class Bench:
         await RisingEdge(self.dut.aclk)
 
     async def perform(self, step: Step) -> tuple[int, int]:
+        if self.memory:
+            self.memory.perform(step)
         match step.op:
             case Op.WRITE:
                 answer = await self.master.write(step.address, step.amount.to_bytes(4, "little"))
@@ -124,7 +129,7 @@ class Bench:
             waiting = any(s.op in (Op.IDLE, Op.RESET) for s in self.script.steps[done : done + 1])
             progress = taken or waiting or done > steps or self.clock < self.stalled_until
             moving = (s.bus.tvalid.value == 1 and s.bus.tready.value == 1 for s in self.sinks)
-            watchdog.clock(progress, any(moving))
+            watchdog.clock(progress, any(moving) or bool(self.memory and self.memory.moving))
             steps = done
 
     def trace(self) -> Trace:

@@ -10,6 +10,7 @@ from lqpkit.model import Model
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.export import core_verilog
 from lqpkit_hw.results import result_ports
+from lqpkit_sim.compiled_memory import CompiledMemory, memory_glue
 from lqpkit_sim.native import CompiledDesign, compile_design, cpp_name, cpp_source
 from lqpkit_sim.recording import RUNAWAY_FACTOR, Trace, Waveform
 from lqpkit_sim.script import CLOCK, LAST, SINK_BITS, Op, Script, row_words
@@ -22,7 +23,7 @@ class _Run(ctypes.Structure):
 
     _fields_ = (
         *((name, c_void_p) for name in ("steps", "outcomes", "video", "pauses")),
-        *((name, c_void_p) for name in ("results", "result_counts")),
+        *((name, c_void_p) for name in ("results", "result_counts", "memory")),
         ("waveform", c_char_p),
         *((name, c_int64) for name in ("step_count", "pause_count", "patience")),
         *((name, c_int64) for name in ("first_traced", "last_traced")),
@@ -42,7 +43,7 @@ def build(model: Model, config: CoreConfig, *, traced: bool = False) -> Compiled
         "RESULT_PORTS(X)": " ".join(f"X({n}, {cpp_name(p.prefix)})" for n, p in enumerate(ports)),
     }
     glue = "".join(f"#define {name} {value}\n" for name, value in defines.items())
-    glue += cpp_source("bench.cc")
+    glue += memory_glue(config) + cpp_source("bench.cc")
     return compile_design(core_verilog(model, config), config.name, "aclk", glue, traced=traced)
 
 
@@ -54,7 +55,8 @@ def play(model: Model, config: CoreConfig, script: Script, waveform: Waveform | 
     steps, video = np.array(script.steps, np.int64), script.video
     outcomes, counts = np.zeros((len(steps), 3), np.int64), np.zeros(len(buffers), np.int64)
     arrays = steps, outcomes, video, script.pauses, addresses, counts
-    run = _Run(*(array.ctypes.data for array in arrays))
+    memory = CompiledMemory(script)
+    run = _Run(*(array.ctypes.data for array in arrays), memory.address)
     run.step_count, run.pause_count, run.patience = len(steps), len(script.pauses), script.patience
     if waveform:
         run.waveform = fsencode(waveform.path)
@@ -73,5 +75,6 @@ def play(model: Model, config: CoreConfig, script: Script, waveform: Waveform | 
                 slices.append(buffer[:count].copy())
     finally:
         library.close_bench(bench)
+    memory.check()
     beats = [np.concatenate(slices) for slices in taken]
     return Trace(beats, video[:, CLOCK], outcomes[: run.step], run.input_stalls)

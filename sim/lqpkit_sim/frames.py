@@ -9,6 +9,7 @@ from lqpkit.images import Source, planes
 from lqpkit.model import Model
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.driver import RegisterWrites, Write
+from lqpkit_hw.external.image import memory_image
 from lqpkit_hw.results import Region
 from lqpkit_hw.video import pack_video
 from lqpkit_sim.script import Script, beat_rows
@@ -43,6 +44,7 @@ class Host:
         self.writes = RegisterWrites(model, config)
         self.started = 0  # frames since the last reset, each of which must bring packets
         self._settings: object = None
+        self.store(model)
 
     def beats(self, frame: Frame) -> np.ndarray:
         video = pack_video(frame.planes, self.model.features[0], self.config.lanes)
@@ -70,8 +72,13 @@ class Host:
     def load(self, model: Model, *, discard: bool = False) -> None:
         """Swap in a model of the same shape, once the frames sent so far are through."""
         self.hold(discard=discard)
+        self.store(model)
         self.write(self.writes.model(model))
         self.write(self.writes.release())
+
+    def store(self, model: Model) -> None:
+        if self.config.memory == "external":
+            self.script.store(memory_image(model), self.config.memory_base)
 
     def hold(self, *, discard: bool = False) -> None:
         status = self.writes.registers["status"]
@@ -79,8 +86,8 @@ class Host:
         self.write(self.writes.hold(discard=discard))
         self.script.poll(status.address, status.pack(held=1), status.pack(held=1))
 
-    def reset(self, clocks: int = 1) -> None:
-        self.script.reset(clocks)
+    def reset(self, clocks: int = 1, *, memory_too: bool = False) -> None:
+        self.script.reset(clocks, memory_too=memory_too)
         self.started, self._settings = 0, None
 
     def write(self, writes: Iterable[Write]) -> None:

@@ -8,6 +8,7 @@ from lqpkit.errors import InputError, require_choice
 from lqpkit.files import atomic_file
 from lqpkit.model import Model
 from lqpkit_hw.config import CoreConfig
+from lqpkit_hw.external.sdram import check_sdram
 from lqpkit_hw.results import result_ports
 from lqpkit_sim.recording import Recording, Waveform
 from lqpkit_sim.script import Script
@@ -26,6 +27,10 @@ def play(
     config.check_model(model)
     if config.camera:
         raise InputError("the benches drive s_axis; simulate the core without its camera adapter")
+    if script.memory.model == "litedram":
+        check_sdram(model, config)
+        if simulator != "cxxrtl":
+            raise InputError("LiteDRAM runs under Verilator beside a core in --simulator cxxrtl")
     module, function = SIMULATORS[simulator].split(":")
     back_end = getattr(importlib.import_module(f"lqpkit_sim.{module}"), function)
     with ExitStack() as outputs:

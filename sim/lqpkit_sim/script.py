@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lqpkit_sim.memory import Memory
+
 # A beat is a row of 32-bit words: TDATA, then the marks (TUSER, with TLAST on top), then the
 # clock in which it was taken.
 MARKS, CLOCK = -2, -1
@@ -28,6 +30,8 @@ class Op(IntEnum):
     IDLE = 6
     STALL = 7
     RESET = 8
+    STORE = 9
+    FAIL_READS = 10
 
 
 class Step(NamedTuple):
@@ -43,7 +47,11 @@ class Script:
     The run is a hang if nothing moves for `patience` clocks while a step waits.
     """
 
-    def __init__(self, seed: int | None = None, patience: int = 50_000) -> None:
+    def __init__(
+        self, seed: int | None = None, patience: int = 50_000, memory: Memory | None = None
+    ) -> None:
+        self.memory = memory or Memory()
+        self.memory_images: list[np.ndarray] = []
         self.steps: list[Step] = []
         self.pauses = np.zeros(1, np.uint32) if seed is None else random_pauses(seed)
         self.patience = patience
@@ -90,9 +98,18 @@ class Script:
         """The sinks in the bit mask `ports` take nothing for a while. Later steps go on at once."""
         return self._add(Op.STALL, clocks, mask=ports)
 
-    def reset(self, clocks: int = 1) -> int:
+    def reset(self, clocks: int = 1, *, memory_too: bool = False) -> int:
         """Reset the core, and forget the beats that are still queued."""
-        return self._add(Op.RESET, clocks)
+        return self._add(Op.RESET, clocks, mask=memory_too)
+
+    def store(self, image: np.ndarray, base: int) -> int:
+        """Make these bytes the contents of the external memory."""
+        self.memory_images.append(image)
+        return self._add(Op.STORE, len(self.memory_images) - 1, base)
+
+    def fail_reads(self, count: int) -> int:
+        """The memory answers that many of the next reads with SLVERR."""
+        return self._add(Op.FAIL_READS, count)
 
     def _add(self, op: Op, amount: int = 0, address: int = 0, mask: int = 0) -> int:
         self.steps.append(Step(op, int(amount), int(address), int(mask)))

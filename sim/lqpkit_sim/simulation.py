@@ -15,6 +15,7 @@ from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.results import Region, ResultPort, result_ports
 from lqpkit_sim.fitting import fit_core
 from lqpkit_sim.frames import Frame, Host
+from lqpkit_sim.memory import Memory
 from lqpkit_sim.player import play
 from lqpkit_sim.recording import Recording, Waveform
 from lqpkit_sim.script import Script
@@ -26,6 +27,7 @@ class Simulation:
     arrays:        the results, named and shaped as by `lqpkit.extract`.
     cycles:        clocks from the first pixel in to the last result out.
     input_stalls:  clocks in which the core kept a beat of pixels waiting.
+    lookups, memory_reads:  for external tables, the patterns looked up and those that missed.
     """
 
     arrays: dict[str, np.ndarray]
@@ -33,6 +35,12 @@ class Simulation:
     cycles: int
     input_stalls: int
     config: CoreConfig
+    lookups: int = 0
+    memory_reads: int = 0
+
+    @property
+    def hit_rate(self) -> float:
+        return 1 - self.memory_reads / max(1, self.lookups)
 
     @property
     def pixels_per_clock(self) -> float:
@@ -54,15 +62,19 @@ def simulate(
     """Stream an image through a core at full rate, and save the arrays in `output` if given.
 
     The core is `config`, or has the `CoreConfig` settings in `core`, such as `lanes=8`. By default
-    it is large enough for the image and puts out codes, the histogram and any cells.
+    it is large enough for the image and puts out codes, the histogram and any cells. With
+    `memory="external"`, `memory_latency`, `memory_interval` and `memory_model` set the `Memory`.
     """
     model = load(model)
     source = open_image(image, depth)
+    memory = Memory.take(core, config)
     config = fit_core(model, [source], config, core)
     frame = Frame.of(source, model, region)
-    host = Host(model, config, Script())
+    host = Host(model, config, Script(memory=memory))
     host.send(frame)
     host.await_results()
+    counters = ("memory_lookups", "memory_reads") if config.memory == "external" else ()
+    reads = [host.read(counter) for counter in counters]
     recording = play(model, config, host.script, simulator, Waveform.at(waveform))
     if recording.hang:
         raise CheckFailed(recording.hang)
@@ -70,7 +82,8 @@ def simulate(
     if output:
         save_arrays(output, arrays)
     cycles = recording.last_clock - int(recording.sent[0]) + 1
-    return Simulation(arrays, frame.pixels, cycles, recording.input_stalls, config)
+    counts = map(recording.value, reads)
+    return Simulation(arrays, frame.pixels, cycles, recording.input_stalls, config, *counts)
 
 
 def _array(

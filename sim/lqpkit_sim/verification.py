@@ -19,6 +19,7 @@ from lqpkit_sim.comparison import Mismatch, compare_frames
 from lqpkit_sim.fitting import fit_core
 from lqpkit_sim.frames import Frame, Host
 from lqpkit_sim.hard_frames import hard_frames
+from lqpkit_sim.memory import Memory
 from lqpkit_sim.player import play
 from lqpkit_sim.recording import Recording, Waveform
 from lqpkit_sim.script import Script
@@ -48,9 +49,10 @@ class _Run:
     frames: Sequence[Frame]
     simulator: str
     seed: int
+    memory: Memory
 
     def play(self, waveform: Waveform | None = None) -> Recording:
-        host = Host(self.model, self.config, Script(self.seed))
+        host = Host(self.model, self.config, Script(self.seed, memory=self.memory))
         for frame in self.frames:
             host.send(frame)
         host.await_results()
@@ -79,6 +81,7 @@ def verify(
     """
     model = load(model)
     listed = _listed(images)
+    memory = Memory.take(core, config)
     config = fit_core(model, (open_image(image, depth) for image in listed), config, core)
     photographs = (Frame.of(open_image(image, depth), model) for image in listed)
     hard = hard_frames(model, config, seed)
@@ -86,7 +89,7 @@ def verify(
     shown, first = None, None
     frames = track(chain(photographs, hard), "Verifying", count) if len(listed) > 1 else None
     for number, batch in enumerate(_batches(frames or chain(photographs, hard))):
-        run = _Run(model, config, batch, simulator, seed + number)
+        run = _Run(model, config, batch, simulator, seed + number, memory)
         found = run.mismatches()
         pixels += sum(frame.pixels for frame in batch)
         mismatches += sum(mismatch.count for mismatch in found)

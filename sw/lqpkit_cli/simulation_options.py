@@ -7,6 +7,7 @@ import click
 
 from lqpkit_cli.core_options import Command, fitted_core_options
 from lqpkit_cli.output import json_option
+from lqpkit_sim.memory import MEMORY_MODELS, Memory
 from lqpkit_sim.simulators import SIMULATORS
 
 simulator_option = click.option(
@@ -19,6 +20,21 @@ simulator_option = click.option(
 _OPTIONS = (
     fitted_core_options,
     simulator_option,
+    click.option(
+        "--memory-latency",
+        type=int,
+        help=f"Clocks that a read of external memory takes.  [default: {Memory.latency}]",
+    ),
+    click.option(
+        "--memory-interval",
+        type=int,
+        help=f"Clocks between its reads.  [default: {Memory.interval}]",
+    ),
+    click.option(
+        "--memory-model",
+        type=click.Choice(MEMORY_MODELS, case_sensitive=False),
+        help="Those `fixed` numbers, or `litedram`: the ULX3S's SDRAM, under Verilator.",
+    ),
     click.option("--depth", type=int, help="The bits in use, for an image that is held in 16."),
     click.option(
         "--waveform", type=click.Path(dir_okay=False, path_type=Path), help="A VCD file to write."

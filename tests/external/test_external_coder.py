@@ -1,6 +1,7 @@
 """The coder and its read master alone, clock by clock, on patterns chosen to collide."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,10 @@ from lqpkit_hw.external.cache_plan import CachePlan
 from lqpkit_hw.external.coder import ExternalCoder
 from lqpkit_hw.external.image import memory_image
 from lqpkit_hw.external.memory import MemoryLink
-from lqpkit_sim.memory import FixedMemory, Memory
+from lqpkit_sim.amaranth_bench import Pins
+from lqpkit_sim.fixed_memory import FixedMemory
+from lqpkit_sim.memory import Memory
+from lqpkit_sim.script import Script
 from random_models import random_model
 
 FEATURE = Feature("disk3", "binary", words=100, coder="table")
@@ -21,7 +25,7 @@ CONFIG = CoreConfig(memory="external", cache_entries=16, memory_base=0x8000_3000
 IN_FLIGHT = 20
 
 
-def run(patterns, timing, frequent=(), failing=(), stalls=0.0):
+def run(patterns, timing, frequent=(), failures=0, stalls=0.0):
     """Returns the right codes, those that came, the failures, the reads and the clocks."""
     (band,) = random_model(FEATURE).bands
     codebook = replace(band.codebooks[0], frequent=np.array(frequent, np.uint32))
@@ -29,12 +33,16 @@ def run(patterns, timing, frequent=(), failing=(), stalls=0.0):
     m = Module()
     m.submodules.coder = coder = ExternalCoder(model.bands[0], 1, IN_FLIGHT, CONFIG.cache_entries)
     m.submodules.link = link = MemoryLink(model, CONFIG, [coder])
-    axi, memory = link.port.axi, FixedMemory(timing, CONFIG.memory_width)
+    script = Script(0 if stalls else None, memory=timing)
+    axi, memory = link.port.axi, FixedMemory(script, CONFIG.memory_width)
     memory.image, memory.base = memory_image(model), CONFIG.memory_base
+    memory.failures = failures
     rng, seen = np.random.default_rng(0), {"codes": [], "failed": [], "reads": 0, "lookups": 0}
 
     async def bench(ctx):
         rooms, proceeds, sent, clock = [0] * IN_FLIGHT, [], 0, 0
+        ports = {f"m_axi_{name}": getattr(axi, name) for name in axi.signature.members}
+        pins = Pins(SimpleNamespace(**ports), ctx)
         ctx.set(coder.i.p.marks.mask, 1)
         while len(seen["codes"]) < len(patterns):
             assert clock < 100 * len(patterns) + 1000, "the coder hung"
@@ -47,15 +55,10 @@ def run(patterns, timing, frequent=(), failing=(), stalls=0.0):
                 sent += 1
             proceeds.append(rng.random() >= stalls)
             ctx.set(coder.proceed, proceeds[-1])
-            memory.drive(clock, rng.random() < stalls, rng.random() < stalls)
-            ctx.set(axi.arready, memory.ready)
-            ctx.set(axi.rvalid, bool(memory.offer))
-            for signal, value in zip((axi.rid, axi.rdata, axi.rresp), (memory.offer or [])[1:]):  # noqa: B905
-                ctx.set(signal, value)
-            memory.failures = seen["reads"] in failing
-            seen["reads"] += ctx.get(axi.arvalid) and memory.ready
+            memory.drive(pins, clock)
+            memory.sample(pins, clock)
+            seen["reads"] += ctx.get(axi.arvalid & axi.arready)
             seen["lookups"] += ctx.get(link.port.lookups)
-            memory.sample(clock, *map(ctx.get, (axi.arvalid, axi.araddr, axi.arid, axi.rready)))
             if ctx.get(coder.failed):
                 seen["failed"].append(clock + 1)
             if ctx.get(coder.o.valid):
@@ -110,7 +113,7 @@ def test_a_miss_every_clock_costs_the_latency_only_once():
 
 
 def test_a_failed_read_fails_its_sharers_and_is_then_forgotten():
-    right, failed, _, _ = run(np.full(400, 201), Memory(30, 1), failing=[0])
+    right, failed, _, _ = run(np.full(400, 201), Memory(30, 1), failures=1)
     assert failed[0] and (right | failed).all()
     assert not failed[100:].any()
 

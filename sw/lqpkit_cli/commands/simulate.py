@@ -37,6 +37,13 @@ def simulate(
         *([f"Wrote {output}"] if output else []),
         *(f"  {name:<12} {shapes[name]} {array.dtype}" for name, array in result.arrays.items()),
     ]
-    counts = ("pixels", "cycles", "input_stalls", "pixels_per_clock")
+    counts = ["pixels", "cycles", "input_stalls", "pixels_per_clock"]
+    if result.config.memory == "external":
+        counts += ("lookups", "memory_reads", "hit_rate")
+        lines.insert(
+            1,
+            f"{result.memory_reads:,} memory reads for {result.lookups:,} look-ups: "
+            f"hit rate {result.hit_rate:.1%}",
+        )
     values = {name: getattr(result, name) for name in counts}
     report("\n".join(lines), {**values, "output": output, "arrays": shapes}, as_json)
