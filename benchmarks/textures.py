@@ -12,6 +12,8 @@ from pathlib import Path
 from lqpkit import Feature, presets
 from lqpkit.classify import Classifier, compare, read_classes
 from lqpkit.classify.settings import CODEBOOK_IMAGES, PROTOCOLS
+from lqpkit.classify.training import codebooks
+from lqpkit.images import find_images
 
 CLASSIFIERS = {
     "3-NN": Classifier("knn"),
@@ -46,12 +48,17 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--codebook-images", type=int, default=CODEBOOK_IMAGES)
+    parser.add_argument("--codebooks-from", type=Path, help="learn once, from another folder")
     parser.add_argument("--jobs", dest="n_jobs", type=int, default=-1)
     options = vars(parser.parse_args())
     dataset, names = read_classes(options.pop("folder")), options.pop("only")
+    elsewhere = options.pop("codebooks_from")
     for name in names:
         features, published = (ROWS | VARIANTS)[name]
         wall, cpu = time.perf_counter(), time.process_time()
+        if elsewhere:
+            sample = options["seed"], options["codebook_images"], options["n_jobs"]
+            features = codebooks(find_images(elsewhere), features, *sample)
         results = compare(dataset, features, list(CLASSIFIERS.values()), **options)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         beside = f" (KTH-TIPS-2a: {published})" if published else ""

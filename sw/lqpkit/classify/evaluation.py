@@ -11,7 +11,7 @@ from lqpkit.classify.dataset import Dataset, held_out, read_classes
 from lqpkit.classify.histograms import histograms
 from lqpkit.classify.prediction import predict_labels
 from lqpkit.classify.settings import CODEBOOK_IMAGES, Classifier, as_classifier
-from lqpkit.classify.training import codebooks, require_voters, with_classifier
+from lqpkit.classify.training import codebooks, with_classifier
 from lqpkit.feature import Feature
 from lqpkit.files import PathLike
 from lqpkit.model import Model
@@ -89,7 +89,7 @@ def compare(
     dataset, heads = read_classes(folder), [as_classifier(each) for each in classifiers]
     tested = held_out(dataset, protocol, repeats, seed)
     for head in heads:
-        require_voters(head, (~tested).sum(1).min())
+        head.require_images((~tested).sum(1).min())
     labels, classes = dataset.labels, dataset.classes
     confusions = np.zeros((len(heads), len(tested), len(classes), len(classes)), int)
     coded = _coded_folds(dataset, tested, features, seed, codebook_images, n_jobs)

@@ -12,7 +12,7 @@ def fit_linear(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (classes, bins) and biases, for labels 0, 1, 2...
 
-    The class with the highest `weights @ values + biases` wins, and all are equally likely a priori.
+    The class with the highest `weights @ values + biases` wins. Classes have equal priors.
     scikit-learn's estimator forms a bins x bins matrix for each class, which takes far longer.
     """
     middle, spread = values.mean(0, dtype=float), values.std(0, dtype=float)

@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from lqpkit.classify.settings import Classifier
-from lqpkit.errors import InputError
 
 _QUERIES_A_JOB = 256
 _QUERIES_A_TILE = 16  # they stay in the cache while the training histograms stream past
@@ -25,14 +24,11 @@ class HistogramNeighbors(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        Classifier("knn", self.neighbors, self.distance)
+        classifier = Classifier("knn", self.neighbors, self.distance)
         self.histograms_, y = validate_data(self, X, y, dtype=np.float32, order="C")
         check_non_negative(self.histograms_, type(self).__name__)
         check_classification_targets(y)
-        if len(y) < self.neighbors:
-            raise InputError(
-                f"{self.neighbors} neighbours need more than {len(y)} samples to train"
-            )
+        classifier.require_images(len(y))
         self.classes_, self.labels_ = np.unique(y, return_inverse=True)
         return self
 

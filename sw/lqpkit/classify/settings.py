@@ -41,6 +41,10 @@ class Classifier:
     def norm(self) -> str:
         return self.normalize or ("l1" if self.kind == "knn" else "l1sqrt")
 
+    def require_images(self, count: int) -> None:
+        if self.kind == "knn" and count < self.neighbors:
+            raise InputError(f"{self.neighbors} neighbours need more than {count} training images")
+
 
 def as_classifier(classifier: Classifier | str) -> Classifier:
     return Classifier(classifier) if isinstance(classifier, str) else classifier

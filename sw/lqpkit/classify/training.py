@@ -11,7 +11,7 @@ from lqpkit.classify.histograms import histograms, normalized
 from lqpkit.classify.linear import fit_linear
 from lqpkit.classify.prediction import HEAD_KIND
 from lqpkit.classify.settings import CODEBOOK_IMAGES, Classifier, as_classifier
-from lqpkit.errors import InputError, require_range
+from lqpkit.errors import require_range
 from lqpkit.feature import Feature
 from lqpkit.files import PathLike
 from lqpkit.learning.learn import learn
@@ -34,7 +34,7 @@ def train(
     learned from `codebook_images` of the images, chosen at random; 0 takes all.
     """
     dataset, classifier = read_classes(folder), as_classifier(classifier)
-    require_voters(classifier, len(dataset.paths))
+    classifier.require_images(len(dataset.paths))
     model = codebooks(dataset.paths, features, seed, codebook_images, n_jobs)
     counts = histograms(model, dataset.paths, n_jobs)
     return with_classifier(model, counts, dataset.labels, dataset.classes, classifier)
@@ -53,13 +53,6 @@ def codebooks(
     several = sum(feature.octaves for feature in features) > 1
     sample = [images[number] for number in chosen]
     return learn(sample, features, seed=seed, n_jobs=n_jobs, spare_words=several)
-
-
-def require_voters(classifier: Classifier, images: int) -> None:
-    if classifier.kind == "knn" and images < classifier.neighbors:
-        raise InputError(
-            f"{classifier.neighbors} neighbours need as many training images, not {images}"
-        )
 
 
 def with_classifier(
