@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from lqpkit.errors import InputError, require_range
 
 DEPTH_VARIABLE = "LQPKIT_DEPTH"
 SURELY_16_BITS = 1 << 14  # anything darker could be a 14-bit sensor's full range
+
+Holder = Literal["file", "words", "numbers", "fractions"]  # words are 16-bit integers
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,16 @@ def stated_depth(depth: int | None) -> int | None:
     return int(value)
 
 
-def infer_depth(levels: Levels, pixel_bits: int, name: str) -> int:
-    """The depth of an image that is held in 16 bits and does not say how many it uses."""
-    if pixel_bits > 8 and levels.peak < 1 << pixel_bits:
-        return pixel_bits
-    if levels.widened or levels.peak >= SURELY_16_BITS:
+def infer_depth(levels: Levels, pixel_bits: int, name: str, holder: Holder) -> int:
+    """The depth of an image that is held in more than a byte and does not say what it uses."""
+    fits = levels.peak < 1 << pixel_bits
+    if fits and pixel_bits > 8:
+        # A dark 16-bit copy would fit too. An array is a frame for the core, so it is exempt.
+        if not (holder == "file" and levels.widened and levels.peak):
+            return pixel_bits
+    elif fits and holder == "numbers":
+        return 8
+    elif levels.widened or levels.peak >= SURELY_16_BITS:
         return 16
     least = max(8, levels.peak.bit_length())
     raise InputError(
@@ -65,21 +73,22 @@ def rescale(pixels: np.ndarray, depth: int, bits: int) -> np.ndarray:
     return pixels.astype(pixel_type(bits), copy=False)
 
 
-def whole_numbers(array: np.ndarray, name: str) -> tuple[np.ndarray, int | None]:
-    """Any numeric array as unsigned pixels, with their depth where the type implies it."""
-    kind = array.dtype.kind
-    if kind == "b":
-        return (array != 0) * np.uint8(255), 8
-    if kind not in "uif":
+def holds_fractions(array: np.ndarray, name: str) -> bool:
+    """Whether white is 1. Refuses numbers that cannot be pixels."""
+    if array.dtype.kind not in "buif":
         raise InputError(f"{name} must hold numbers, not {array.dtype}")
-    low, high = array.min(initial=0), array.max(initial=0)
-    if kind == "f" and low >= 0 and high <= 1:
-        return np.rint(array * np.float32(65535)).astype(np.uint16), 16
-    if not (low >= 0 and float(high) <= 65535) or (kind == "f" and (array % 1).any()):
+    low, high = float(array.min(initial=0)), float(array.max(initial=0))
+    fractions = array.dtype.kind in "bf" and high <= 1
+    whole = array.dtype.kind != "f" or fractions or not any((row % 1).any() for row in array)
+    if not (low >= 0 and high <= 65535 and whole):
         raise InputError(
             f"{name} holds values from {low:g} to {high:g}; pixels must be whole numbers "
             "from 0 to 65535, or fractions from 0 to 1"
         )
-    if high <= 255 and array.dtype.itemsize != 2:
-        return array.astype(np.uint8), None
-    return array.astype(np.uint16), None
+    return fractions
+
+
+def as_16_bits(numbers: np.ndarray, holder: Holder) -> np.ndarray:
+    if holder == "fractions":
+        numbers = np.rint(numbers * np.float32(65535))
+    return numbers.astype(np.uint16, copy=False)

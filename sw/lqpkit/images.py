@@ -1,6 +1,7 @@
 """From files, Pillow images and arrays to the planes that the model and the hardware see."""
 
 import os
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -23,13 +24,15 @@ _LUMA = np.array([19595, 38470, 7471], np.uint32)  # Pillow's weights, out of 65
 class Source:
     """A decoded image that is converted strip by strip, so that a large one is never copied."""
 
-    def __init__(self, pixels: Image.Image | np.ndarray, name: str, depth: int | None) -> None:
+    def __init__(
+        self, pixels: Image.Image | np.ndarray, name: str, depth: int | None, holder: depths.Holder
+    ) -> None:
         self.name = name
-        self._pixels, self._depth = pixels, depth
-        self._shared: dict[tuple[str, int, int], np.ndarray] | None = None
+        self._pixels, self._depth, self._holder = pixels, depth, holder
+        self._octaves: dict[tuple[str, int], dict[int, np.ndarray]] = {}
         if isinstance(pixels, np.ndarray):
             self.height, self.width = pixels.shape[:2]
-            self._wide = pixels.itemsize > 1
+            self._wide = pixels.dtype != np.uint8
         else:
             self.width, self.height = pixels.size
             self._wide = pixels.mode.startswith("I;16")
@@ -41,24 +44,23 @@ class Source:
                 f"{columns} x {rows} that the window needs"
             )
 
-    def share_conversions(self) -> None:
-        """Keep each colour, depth and octave for the next band, unless the image is large."""
-        if self._shared is None and self.height * self.width <= MAX_SHARED_PIXELS:
-            self._shared = {}
+    def prepare(self, features: Iterable[Feature]) -> None:
+        """Make each colour, depth and octave once for several bands, unless the image is large."""
+        if self.height * self.width > MAX_SHARED_PIXELS:
+            return
+        for feature in features:
+            octaves = self._octaves.setdefault((feature.color, feature.pixel_bits), {})
+            for octave in range(len(octaves), feature.octaves):
+                octaves[octave] = (
+                    halve(octaves[octave - 1])
+                    if octave
+                    else self.whole(feature.color, feature.pixel_bits)
+                )
 
     def rows(self, top: int, bottom: int, color: str, bits: int, octave: int = 0) -> np.ndarray:
         """Those rows of an octave, as (channels, rows, columns). It may be a view."""
-        if self._shared is None:
-            return self._convert(top, bottom, color, bits, octave)
-        if (color, bits, octave) not in self._shared:
-            self._shared[color, bits, octave] = (
-                halve(self.rows(0, self.height, color, bits, octave - 1))
-                if octave
-                else self.whole(color, bits)
-            )
-        return self._shared[color, bits, octave][:, top:bottom]
-
-    def _convert(self, top: int, bottom: int, color: str, bits: int, octave: int) -> np.ndarray:
+        if self._octaves and octave in self._octaves.get((color, bits), ()):
+            return self._octaves[color, bits][octave][:, top:bottom]
         pixels, depth = self._stored(top << octave, bottom << octave, color), 8
         if self._wide:
             depth = self._wide_depth(bits)
@@ -77,12 +79,13 @@ class Source:
         shape = (3 if color == "rgb" else 1, self.height, self.width)
         result = np.empty(shape, depths.pixel_type(bits))
         for top, bottom in row_strips(0, self.height, self.width):
-            result[:, top:bottom] = self._convert(top, bottom, color, bits, 0)
+            result[:, top:bottom] = self.rows(top, bottom, color, bits)
         return result
 
     def _stored(self, top: int, bottom: int, color: str) -> np.ndarray:
         if isinstance(self._pixels, np.ndarray):
-            return self._pixels[top:bottom]
+            rows = self._pixels[top:bottom]
+            return depths.as_16_bits(rows, self._holder) if self._wide else rows
         strip = self._pixels.crop((0, top, self.width, bottom))
         if strip.mode != "L" and not self._wide:
             strip.info.pop("transparency", None)
@@ -97,7 +100,9 @@ class Source:
 
     def _wide_depth(self, bits: int) -> int:
         if self._depth is None:
-            return 16 if bits == 16 else depths.infer_depth(self._levels, bits, self.name)
+            if bits == 16:
+                return 16
+            return depths.infer_depth(self._levels, bits, self.name, self._holder)
         if self._depth < 16 and self._levels.peak >> self._depth:
             raise InputError(
                 f"{self.name} reaches {self._levels.peak}, too much for a depth of {self._depth}"
@@ -116,18 +121,20 @@ def open_image(image: ImageLike, depth: int | None = None) -> Source:
     if isinstance(image, Source):
         return image
     name, implied = "the image", None
+    holder: depths.Holder = "words"
     if isinstance(image, str | os.PathLike):
-        name, (image, implied) = os.fspath(image), decode(image)
+        name, holder, (image, implied) = os.fspath(image), "file", decode(image)
     elif isinstance(image, Image.Image):
         image = upright(image)
-    if isinstance(image, Image.Image) and image.mode not in ("I", "F"):
-        return Source(image, name, implied or depths.stated_depth(depth))
-    array = _without_alpha(np.asarray(image), name)
-    if array.dtype == np.uint8:
-        return Source(array, name, 8)
-    if array.dtype != np.uint16:
-        array, implied = depths.whole_numbers(array, name)
-    return Source(array, name, implied or depths.stated_depth(depth))
+    if not isinstance(image, Image.Image) or image.mode in ("I", "F"):
+        image = _without_alpha(np.asarray(image), name)
+        if image.dtype == np.uint8:
+            implied = 8
+        elif image.dtype != np.uint16 and depths.holds_fractions(image, name):
+            implied, holder = 16, "fractions"
+        elif image.dtype.kind == "f" or image.itemsize != 2:
+            holder = "numbers"
+    return Source(image, name, implied or depths.stated_depth(depth), holder)
 
 
 def read_image(

@@ -8,6 +8,7 @@ import ctypes
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -121,7 +122,7 @@ def _joint_counter(band: Band) -> tuple[Coder, np.ndarray] | None:
 
 def _address(array: np.ndarray) -> int:
     """`array.ctypes.data` for an array of our own, in a third of the time."""
-    return ctypes.addressof(_NOTHING.from_buffer(array))
+    return ctypes.addressof(_NOTHING.from_buffer(cast(Any, array)))
 
 
 def _leaves(feature: Feature) -> list[tuple[int, ...]]:

@@ -131,7 +131,7 @@ class Model:
         source = open_image(image)
         source.require_size(*self.min_size)
         if len(self.bands) > 1:
-            source.share_conversions()
+            source.prepare(self.features)
         return source
 
     def _band(self, band: int) -> Band:

@@ -95,9 +95,8 @@ def plot_words(axes: Axes, band: Band, half: int) -> None:
     dots = (corners[:, None] + places).reshape(-1, 2)
     sign, peak = feature.rule.halves[half][0].sign, max(feature.rule.levels)
     area = (330 / (across * pitch)) ** 2
-    axes.scatter(
-        *dots.T, area, sign * centres.ravel(), cmap="coolwarm", vmin=-peak, vmax=peak, linewidths=0
-    )
+    x, y, levels = dots[:, 0], dots[:, 1], sign * centres.ravel()
+    axes.scatter(x, y, area, levels, cmap="coolwarm", vmin=-peak, vmax=peak, linewidths=0)
     edges = -pitch / 2, pitch * (across - 0.5)
     name = feature.geometry if isinstance(feature.geometry, str) else "offsets"
     shown = f"{len(centres)} of " if len(centres) < feature.words else ""

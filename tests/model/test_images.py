@@ -155,8 +155,15 @@ def test_a_pgm_file_states_its_depth(tmp_path):
 
 
 def test_pixels_that_fit_a_deep_feature_are_untouched():
-    for pixels in DEEP[..., 0] >> 4, DEEP[..., 0] & 0xF00, DEEP[..., 0] & 7:
+    for pixels in DEEP[..., 0] >> 4, DEEP[..., 0] & 0xF00, DEEP[..., 0] & 7, GREY.astype(int):
         assert np.array_equal(planes(pixels, Feature(pixel_bits=12))[0], pixels)
+
+
+def test_a_dark_copy_that_also_fits_a_deep_feature_is_ambiguous(tmp_path):
+    path = save_deep(tmp_path / "a.png", GREY // 8 * np.uint16(257))
+    with pytest.raises(InputError, match="ambiguous"):
+        read_image(path, pixel_bits=14)
+    assert np.array_equal(read_image(path, "grey", 14, 16), read_image(GREY // 8, "grey", 14))
 
 
 def test_arrays_of_other_types():

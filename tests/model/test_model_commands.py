@@ -42,6 +42,14 @@ def test_extract_some_outputs_and_a_picture(cli):
     assert lqpkit.read_image("p.png").std() > 20
 
 
+def test_extract_takes_a_stated_depth(cli):
+    grey = lqpkit.read_image(PIXELS)
+    Image.fromarray(grey * np.uint16(4)).save("in.png")
+    assert "ambiguous" in cli("extract", "default", "in.png", "-o", "out.npz").stderr
+    assert cli("extract", "default", "in.png", "-o", "out.npz", "--depth", 10).status == 0
+    assert np.array_equal(np.load("out.npz")["histogram"], lqpkit.load().histogram(grey))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
