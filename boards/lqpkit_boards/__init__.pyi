@@ -1,3 +1,11 @@
+from .board_build import build_board as build_board
+from .boards import Board as Board
 from .device_build import build_device as build_device
+from .estimates import board_config as board_config
+from .estimates import estimate as estimate
 from .report import BuildReport as BuildReport
 from .report import TimingMissed as TimingMissed
+from .running import run as run
+from .self_tests import run_self_test as run_self_test
+from .session import Session as Session
+from .virtual import virtual_top as virtual_top

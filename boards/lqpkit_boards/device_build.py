@@ -10,7 +10,7 @@ from lqpkit.model import Model
 from lqpkit_boards import flow
 from lqpkit_boards.devices import Device, find_device
 from lqpkit_boards.harness import TOP, Harness
-from lqpkit_boards.report import SUMMARY, BuildReport
+from lqpkit_boards.report import SUMMARY, BuildReport, save_summary
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.export import core_verilog
 from lqpkit_hw.ip import IpCore
@@ -43,7 +43,7 @@ def build_device(
     tools = flow.tool_versions(work, part.family)
     report = BuildReport(part, config.lanes, seed, routed, tools, harness.cost, clock_mhz)
     report.require_timing(work)
-    report.save(work)
+    save_summary(report, work)
     return report
 
 

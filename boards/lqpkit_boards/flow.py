@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,19 +43,26 @@ def synthesise(
     folder: Path, sources: Sequence[str], top: str, family: Family, first: Sequence[str] = ()
 ) -> None:
     """Write `NETLIST`. The Yosys commands in `first` run once the sources are read."""
-    script = [
-        *(f"read_{'rtlil' if name.endswith('.il') else 'verilog'} {name}" for name in sources),
-        *first,
-        # The last step is left out for its `autoname`, which takes minutes on a wide core.
-        f"{family.synthesis} -top {top} -run :check",
-        "rename -wire",
-        "stat",
-        "blackbox =A:whitebox",
-        f"write_json {NETLIST}",
-    ]
     for stale in (NETLIST, REPORT, ROUTER_LOG):
         (folder / stale).unlink(missing_ok=True)
-    (folder / SCRIPT).write_text("\n".join(script) + "\n")
+    # The last step is left out for its `autoname`, which takes minutes on a wide core.
+    synthesis = f"{family.synthesis} -top {top} -run :check"
+    last = ["rename -wire", "stat", "blackbox =A:whitebox", f"write_json {NETLIST}"]
+    _run_yosys(folder, sources, [*first, synthesis, *last])
+
+
+def count_cells(folder: Path, sources: Sequence[str], top: str, device: Device) -> Resources:
+    """Synthesise for a device that cannot be routed here, and check that the design fits."""
+    synthesis = f"{device.family.synthesis} -top {top}"
+    _run_yosys(folder, sources, [synthesis, "check -assert", f"tee -q -o {REPORT} stat -json"])
+    used = _add_up(json.loads((folder / REPORT).read_text())["design"]["num_cells_by_type"], device)
+    require_fit(used, device)
+    return used
+
+
+def _run_yosys(folder: Path, sources: Sequence[str], commands: Sequence[str]) -> None:
+    reading = [f"read_{'rtlil' if name.endswith('.il') else 'verilog'} {name}" for name in sources]
+    (folder / SCRIPT).write_text("\n".join([*reading, *commands, ""]))
     run_tool("yosys", ["-q", "-l", SYNTHESIS_LOG, SCRIPT], folder)
 
 
@@ -72,9 +79,9 @@ def route(
     try:
         run_tool(device.family.router, arguments, folder)
     except CheckFailed:
-        require_fit(_utilisation(folder, device.family), device)
+        require_fit(_utilisation(folder, device), device)
         raise
-    used = _utilisation(folder, device.family)
+    used = _utilisation(folder, device)
     require_fit(used, device)
     report = json.loads((folder / REPORT).read_text())
     clock, timing = min(report["fmax"].items(), key=lambda item: item[1]["achieved"])
@@ -85,12 +92,19 @@ def route(
     return Routed(timing["achieved"], used, _critical_path(report, clock))
 
 
-def require_fit(used: Resources, device: Device) -> None:
+def shortage(used: Resources, device: Device) -> str | None:
+    """Why a design does not fit, and what to change."""
     for name in used.beyond(device.capacity):
-        raise CheckFailed(
+        return (
             f"the design does not fit: it needs {getattr(used, name):,} {RESOURCE_NAMES[name]} "
             f"and {device.name} has {getattr(device.capacity, name):,}; {_REMEDIES[name]}"
         )
+    return None
+
+
+def require_fit(used: Resources, device: Device) -> None:
+    if problem := shortage(used, device):
+        raise CheckFailed(problem)
 
 
 def tool_versions(folder: Path, family: Family) -> dict[str, str]:
@@ -103,17 +117,22 @@ def tool_versions(folder: Path, family: Family) -> dict[str, str]:
     }
 
 
-def _utilisation(folder: Path, family: Family) -> Resources:
+def _utilisation(folder: Path, device: Device) -> Resources:
     """From the log, because a design that does not fit leaves no report."""
     log = folder / ROUTER_LOG
     text = log.read_text(errors="replace") if log.exists() else ""
-    counts = dict(re.findall(r"(\w+): +(\d+)/ *\d+ +\d+%", text.partition("Device utilisation")[2]))
-    return Resources(
-        **{
-            name: sum(int(counts.get(row, 0)) for row in rows)
-            for name, rows in family.sites.items()
-        }
+    rows = re.findall(r"(\w+): +(\d+)/ *\d+ +\d+%", text.partition("Device utilisation")[2])
+    counts = {site: int(count) for site, count in rows}
+    # An iCE40's flip-flops are part of its logic cells, and have no row.
+    counts.setdefault(
+        "DFF", sum(map(int, re.findall(r"(\d+) LCs used as (?:LUT4 and )?DFF", text)))
     )
+    return _add_up(counts, device)
+
+
+def _add_up(counts: Mapping[str, int], device: Device) -> Resources:
+    sites = device.family.sites
+    return Resources(**{name: sum(counts.get(kind, 0) for kind in sites[name]) for name in sites})
 
 
 def _critical_path(report: dict[str, Any], clock: str) -> CriticalPath:

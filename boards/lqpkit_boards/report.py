@@ -46,13 +46,9 @@ class BuildReport:
             "bitstream": str(self.bitstream) if self.bitstream else None,
         }
 
-    def save(self, folder: Path) -> None:
-        with atomic_file(folder / SUMMARY) as path:
-            path.write_text(json.dumps(self.as_dict(), indent=2) + "\n")
-
     def require_timing(self, folder: Path) -> None:
         if self.clock_mhz and self.routed.fmax_mhz < self.clock_mhz:
-            self.save(folder)
+            save_summary(self, folder)
             raise TimingMissed(self, folder)
 
     def __str__(self) -> str:
@@ -73,6 +69,44 @@ class BuildReport:
             rate = self.lanes * self.clock_mhz
             lines.append(f"{self.bitstream} runs at {self.clock_mhz:g} MHz, {rate:g} Mpixel/s.")
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class ProjectReport:
+    """A design that was checked by synthesis alone. `script` builds it in Vivado."""
+
+    device: Device
+    used: Resources
+    clock_mhz: float
+    script: Path
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "device": self.device.name,
+            "fmax_mhz": None,
+            "mpixels_per_s": None,
+            **asdict(self.used),
+            "clock_mhz": self.clock_mhz,
+            "bitstream": None,
+            "project": str(self.script),
+            "vivado_run": False,
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [
+                f"{self.device.name}, as counted by Yosys's synth_xilinx:",
+                *usage_lines(self.used, self.device, RESOURCE_NAMES),
+                "Vivado was not run, so there is no bitstream, and it is not known whether the "
+                f"design meets {self.clock_mhz:g} MHz. To find out, run this in {self.script.parent}:",
+                f"  vivado -mode batch -source {self.script.name}",
+            ]
+        )
+
+
+def save_summary(report: BuildReport | ProjectReport, folder: Path) -> None:
+    with atomic_file(folder / SUMMARY) as path:
+        path.write_text(json.dumps(report.as_dict(), indent=2) + "\n")
 
 
 def usage_lines(used: Resources, device: Device, fields: Iterable[str]) -> list[str]:

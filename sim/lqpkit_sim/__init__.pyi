@@ -2,6 +2,7 @@ from .frames import Frame as Frame
 from .frames import Host as Host
 from .player import play as play
 from .script import Script as Script
+from .serial_port import VirtualPort as VirtualPort
 from .simulation import Simulation as Simulation
 from .simulation import simulate as simulate
 from .verification import Verification as Verification

@@ -1,33 +1,63 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 import lqpkit
 import lqpkit_boards
-from lqpkit_cli.core_options import core_options
+from lqpkit.errors import InputError
+from lqpkit.progress import note
+from lqpkit_cli.board_options import baud_option, board_option, given
+from lqpkit_cli.core_options import board_core_options
 from lqpkit_cli.output import json_option, report
 from lqpkit_hw.config import CoreConfig
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", type=Path, required=True, help="Folder for results and logs.")
-@click.option("--device", required=True, help="Route the core alone on a part such as ecp5-85f-8.")
-@core_options
-@click.option("--clock", type=float, metavar="MHZ", help="Fail unless this clock is reached.")
+@click.option("-o", "--output", type=Path, required=True, help="The folder for results and logs.")
+@board_option("Make a bitstream for")
+@click.option("--device", help="Instead, route the core alone on a part such as ecp5-85f-8.")
+@board_core_options
+@click.option(
+    "--clock",
+    "clock_mhz",
+    type=float,
+    metavar="MHZ",
+    help="The clock to meet.  [default: the board's; none for --device]",
+)
 @click.option("--seed", type=int, default=1, show_default=True, help="Seed of the placer.")
+@baud_option
+@click.option("--program", is_flag=True, help="Load the bitstream with openFPGALoader.")
 @json_option
 def build(
     model: str,
     output: Path,
-    device: str,
-    config: CoreConfig,
-    clock: float | None,
-    seed: int,
+    board: str | None,
+    device: str | None,
+    core: dict[str, Any],
+    baud: int | None,
+    program: bool,
     as_json: bool,
+    **effort: Any,
 ) -> None:
-    """Place and route the core, and report its speed and size."""
-    built = lqpkit_boards.build_device(
-        lqpkit.load(model), config, device, output, seed=seed, clock_mhz=clock
-    )
-    report(str(built), built.as_dict(), as_json)
+    """Make a board's bitstream, or route the core alone, and report speed and size.
+
+    MODEL is a model file, or `default`. Timing is the router's estimate. A design that does not
+    fit, or misses its clock, ends with exit status 1.
+    """
+    if bool(board) == bool(device):
+        raise InputError("give either --board, for a bitstream, or --device, for the core alone")
+    loaded, link = lqpkit.load(model), given(baud=baud, program=program or None)
+    built: Any
+    if board:
+        config = lqpkit_boards.board_config(loaded, board, **core)
+        note(f"Building for frames of up to {config.max_width} x {config.max_height}")
+        built = lqpkit_boards.build_board(loaded, config, board, output, **link, **effort)
+    elif link:
+        raise InputError(f"--{next(iter(link))} needs --board")
+    else:
+        config = CoreConfig(**core)
+        built = lqpkit_boards.build_device(loaded, config, str(device), output, **effort)
+    sizes = {name: getattr(config, name) for name in ("lanes", "max_width", "max_height")}
+    report(str(built), built.as_dict() | sizes | {"board": board}, as_json)

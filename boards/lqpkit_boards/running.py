@@ -1,0 +1,139 @@
+"""Images through a board, and their comparison with the model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lqpkit.errors import CheckFailed, InputError
+from lqpkit.files import PathLike
+from lqpkit.images import find_images, open_image
+from lqpkit.model import Model
+from lqpkit.model_file import save_arrays
+from lqpkit_boards.protocol import BAUD
+from lqpkit_boards.self_tests import SelfTest, run_self_test
+from lqpkit_boards.session import Session
+from lqpkit_hw.results import Region, expected_array
+
+
+@dataclass(frozen=True)
+class ImageResult:
+    """`mismatches` counts the values that differ from the model's, if they were compared."""
+
+    image: str
+    shapes: dict[str, tuple[int, ...]]
+    histogram: list[int] | None
+    mismatches: int | None
+    output: str | None
+
+    def __str__(self) -> str:
+        arrays = ", ".join(f"{name} {shape}" for name, shape in self.shapes.items())
+        verdicts = {None: "", 0: ", equal to the model"}
+        verdict = verdicts.get(self.mismatches, f", {self.mismatches} values DIFFER from the model")
+        return f"{self.image}: {arrays}{verdict}" + (
+            f"; wrote {self.output}" if self.output else ""
+        )
+
+
+@dataclass(frozen=True)
+class RunReport:
+    """`repeats` counts the packets that had to be sent again."""
+
+    images: list[ImageResult]
+    self_test: SelfTest | None
+    mismatches: int | None
+    repeats: int
+    clock_mhz: float
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def check(self) -> None:
+        if self.self_test and self.self_test.problems:
+            raise CheckFailed(f"the self-test failed: {'; '.join(self.self_test.problems)}")
+        if self.mismatches:
+            raise CheckFailed(f"{self.mismatches:,} of the board's values differ from the model's")
+
+    def __str__(self) -> str:
+        lines = [str(part) for part in (self.self_test, *self.images) if part]
+        if self.repeats:
+            lines.append(f"Packets sent again, after damage or delay: {self.repeats}")
+        return "\n".join(lines)
+
+
+def run(
+    model: Model,
+    images: PathLike | Iterable[PathLike],
+    port: str,
+    output: PathLike | None = None,
+    *,
+    baud: int = BAUD,
+    region: Region | None = None,
+    compare: bool = True,
+    self_test: bool = False,
+) -> RunReport:
+    """Send image files, or folders of them, through the board on `port`.
+
+    `output` is an .npz file for one image, or else a folder. `RunReport.check` raises on a wrong
+    result. For arrays in and out, use `Session`.
+    """
+    paths = find_images(images)
+    if not paths and not self_test:
+        raise InputError("give an image to send, or --self-test")
+    targets = _targets(paths, output)
+    with Session(model, port, baud) as session:
+        tested = run_self_test(session) if self_test else None
+        results = [
+            _run_image(session, path, target, region, compare)
+            for path, target in zip(paths, targets, strict=True)
+        ]
+    mismatches = sum(result.mismatches or 0 for result in results) if compare else None
+    link = session.connection
+    return RunReport(results, tested, mismatches, link.repeats, link.clock_mhz)
+
+
+def _targets(paths: Sequence[Path], output: PathLike | None) -> Sequence[Path | None]:
+    if output is None:
+        return [None] * len(paths)
+    target = Path(output)
+    if target.suffix.lower() == ".npz":
+        if len(paths) != 1:
+            raise InputError(
+                f"{target} can hold one image's arrays, not {len(paths)}; give a folder"
+            )
+        return [target]
+    if target.is_file():
+        raise InputError(f"{target} is a file; give a folder, or a name that ends in .npz")
+    distinct = len({path.stem.casefold() for path in paths}) == len(paths)
+    return [
+        target / f"{'' if distinct else f'{n}-'}{path.stem}.npz" for n, path in enumerate(paths)
+    ]
+
+
+def _run_image(
+    session: Session, path: Path, target: Path | None, region: Region | None, compare: bool
+) -> ImageResult:
+    source = open_image(path)
+    arrays = session.process(source, region)
+    mismatches = None
+    if compare:
+        mismatches = sum(
+            _differences(
+                arrays[port.name],
+                expected_array(session.model, session.config, port, source, region),
+            )
+            for port in session.ports
+        )
+    if target:
+        save_arrays(target, arrays)
+    shapes = {name: array.shape for name, array in arrays.items()}
+    histogram = arrays["histogram"].tolist() if "histogram" in arrays else None
+    return ImageResult(str(path), shapes, histogram, mismatches, str(target) if target else None)
+
+
+def _differences(found: np.ndarray, expected: np.ndarray) -> int:
+    if found.shape != expected.shape:
+        return max(found.size, expected.size)
+    return int(np.count_nonzero(found != expected))
