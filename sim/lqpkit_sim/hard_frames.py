@@ -32,7 +32,7 @@ def hard_frames(model: Model, config: CoreConfig, seed: int = 0) -> list[Frame]:
         Frame(noise(rows, columns), "the noise frame"),
         Frame(near_ties(model, rows, columns, rng), "the frame of near ties"),
         Frame(noise(least_rows, least_columns), "the smallest frame"),
-        Frame(noise(least_rows, config.max_width), "the widest frame"),
+        Frame(noise(rows if config.cells else least_rows, config.max_width), "the widest frame"),
         Frame(noise(rows, columns), "the frame with a region", region),
     ]
 
