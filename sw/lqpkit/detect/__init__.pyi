@@ -1,0 +1,16 @@
+from .checkpoint import remove_checkpoint as remove_checkpoint
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .dataset import Sample as Sample
+from .dataset import read_dataset as read_dataset
+from .dataset import voc_layout as voc_layout
+from .detector import Detections as Detections
+from .detector import Detector as Detector
+from .drawing import draw_detections as draw_detections
+from .drawing import plot_curves as plot_curves
+from .evaluation import evaluate as evaluate
+from .precision import Curve as Curve
+from .recipe import Recipe as Recipe
+from .running import detect_files as detect_files
+from .storage import load_detector as load_detector
+from .training import train as train
