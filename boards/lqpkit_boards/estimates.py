@@ -106,7 +106,7 @@ class Estimate:
             f"  at {self.clock_mhz:g} MHz: {facts['mpixels_per_s']:g} Mpixel/s, "
             f"{facts['frames_per_s']:,g} frames a second",
             f"  MB/s: video {facts['input_mbytes_per_s']:g}, {', '.join(outputs)}",
-            f"  the serial link takes {facts['link_seconds_per_frame']:g} s a frame at {BAUD:,} baud",
+            f"  over the serial link: {facts['link_seconds_per_frame']:g} s a frame",
             f"{self.problem[0].upper()}{self.problem[1:]}."
             if self.problem
             else "These fit. Logic and timing are known only after `lqpkit build`.",

@@ -98,7 +98,7 @@ class ProjectReport:
                 f"{self.device.name}, as counted by Yosys's synth_xilinx:",
                 *usage_lines(self.used, self.device, RESOURCE_NAMES),
                 "Vivado was not run, so there is no bitstream, and it is not known whether the "
-                f"design meets {self.clock_mhz:g} MHz. To find out, run this in {self.script.parent}:",
+                f"design meets {self.clock_mhz:g} MHz. In {self.script.parent}, run:",
                 f"  vivado -mode batch -source {self.script.name}",
             ]
         )

@@ -8,6 +8,7 @@ from lqpkit.images import open_image
 from lqpkit_boards.connection import Watchdog
 from lqpkit_boards.pattern import pattern_frames, signature
 from lqpkit_boards.session import Session
+from lqpkit_hw.cells.format import CellFormat
 from lqpkit_hw.results import expected_array
 from lqpkit_hw.status import Status
 
@@ -21,7 +22,7 @@ SLOWEST_MEMORY = 200  # clocks for a pixel
 
 @dataclass(frozen=True)
 class SelfTest:
-    """`clocks` run from the first pixel in to the last result out. `problems` is empty on a pass."""
+    """`clocks` run from the first pixel in to the last result out. A pass has no `problems`."""
 
     frames: int
     width: int
@@ -52,14 +53,8 @@ def run_self_test(
     session.start_frames(height, width, generated=frames)
     expected = _signatures(session, range(first, first + frames), height, width)
 
-    row_beats = -(-width // config.lanes)
-    beats = frames * height * row_beats
-    drain = PIPELINE_CLOCKS + session.model.bins * ("histogram" in config.outputs)
-    if config.cells:
-        octaves = max(feature.octaves for feature in session.model.features)
-        drain += CELL_DRAIN_ROWS * config.cells.size * row_beats << octaves - 1
-    hopeless = SLOWEST_MEMORY * (beats * config.lanes + frames * drain)
-    watch = Watchdog()
+    beats, drain = frames * height * -(-width // config.lanes), _drain_clocks(session, width)
+    hopeless, watch = SLOWEST_MEMORY * (beats * config.lanes + frames * drain), Watchdog()
     while not (status := link.status(len(session.ports))).done:
         watch.note(status.clocks < hopeless)
         time.sleep(0.01)
@@ -70,7 +65,7 @@ def run_self_test(
         for name, value in expected.items()
         if found[name] != value
     ]
-    full_rate = config.memory == "onchip" and beats // frames >= max(FULL_RATE_CLOCKS, drain)
+    full_rate = _never_stalls(session, width) and beats // frames >= max(FULL_RATE_CLOCKS, drain)
     if status.clocks < beats or (full_rate and (status.stalls or status.clocks > beats + drain)):
         problems.append(
             f"{beats:,} beats took {status.clocks:,} clocks with {status.stalls:,} stalls, but "
@@ -78,6 +73,22 @@ def run_self_test(
         )
     rate = frames * height * width / max(1, status.clocks) * link.clock_mhz
     return SelfTest(frames, width, height, status.clocks, status.stalls, rate, found, problems)
+
+
+def _drain_clocks(session: Session, width: int) -> int:
+    """The most from a frame's last pixel to its last result."""
+    model, config = session.model, session.config
+    clocks = PIPELINE_CLOCKS + model.bins * ("histogram" in config.outputs)
+    if config.cells:
+        rows = CELL_DRAIN_ROWS * config.cells.size << max(band.octave for band in model.bands)
+        clocks += rows * -(-width // config.lanes)
+    return clocks
+
+
+def _never_stalls(session: Session, width: int) -> bool:
+    cells = [port.format for port in session.ports if isinstance(port.format, CellFormat)]
+    wide = all(0 < (each.plan.narrowest or 0) <= width >> each.octave for each in cells)
+    return wide and session.config.memory == "onchip"
 
 
 def _signatures(session: Session, numbers: range, height: int, width: int) -> dict[str, int]:

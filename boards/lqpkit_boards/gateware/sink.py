@@ -22,7 +22,8 @@ FOLD = 4  # words that one clock adds up
 class Sink(wiring.Component):
     """The link gets the bytes of each beat that are in use, and its flag marks a packet's end.
 
-    While `testing`, it takes a beat a clock. `clear` restarts the signature, `digest`, and `packets`.
+    While `testing`, it takes a beat a clock. `digest` is the signature of the beats since `clear`,
+    and `packets` counts their frames.
     """
 
     def __init__(self, format: Format) -> None:
