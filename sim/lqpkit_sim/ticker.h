@@ -66,10 +66,10 @@ template <class Sample> void tick(Top &top, Sample sample) {
   sample();
   top.commit();
 #else
-  put(top.CLOCK, 0);
+  put(top.CLOCK_PORT, 0);
   top.step();
   sample();
-  put(top.CLOCK, 1);
+  put(top.CLOCK_PORT, 1);
   top.step();
 #endif
 }
