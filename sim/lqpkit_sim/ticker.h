@@ -7,27 +7,32 @@
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #endif
 
-// A design that settles in one pass has no use for knowing what changed in a clock.
-template <size_t Bits> struct quick_wire : cxxrtl::wire<Bits> {
-  using cxxrtl::wire<Bits>::wire;
-  CXXRTL_ALWAYS_INLINE void latch() { this->curr = this->next; }
-};
-
+// Spares the usual write, the only one in its clock, the general queue.
 template <size_t Bits> struct quick_memory : cxxrtl::memory<Bits> {
-  using cxxrtl::memory<Bits>::memory;
+  using Base = cxxrtl::memory<Bits>;
   using Word = cxxrtl::value<Bits>;
+  using Base::Base;
+  typename Base::write first;
+  bool written = false;
 
-  __attribute__((noinline)) void queue(size_t index, Word word, Word mask, int priority) {
-    cxxrtl::memory<Bits>::update(index, word, mask, priority);
+  __attribute__((noinline)) void queue(const typename Base::write &entry) {
+    if (this->write_queue.empty()) Base::update(first.index, first.val, first.mask, first.priority);
+    Base::update(entry.index, entry.val, entry.mask, entry.priority);
   }
-  __attribute__((noinline)) void flush() {
-    cxxrtl::observer nobody;
-    this->commit(nobody);
+
+  void update(size_t index, const Word &word, const Word &mask, int priority) {
+    if (!mask) return;
+    if (written) return queue({index, word, mask, priority});
+    first = {index, word, mask, priority}, written = true;
   }
-  CXXRTL_ALWAYS_INLINE void update(size_t index, Word word, Word mask, int priority) {
-    if (mask) queue(index, word, mask, priority);
+
+  bool commit(cxxrtl::observer &observer) {
+    if (!written) return false;
+    written = false;
+    if (!this->write_queue.empty()) return Base::commit(observer);
+    this->data[first.index] = this->data[first.index].update(first.val, first.mask);
+    return true;
   }
-  CXXRTL_ALWAYS_INLINE void latch() { if (!this->write_queue.empty()) flush(); }
 };
 
 #include "design.h"
