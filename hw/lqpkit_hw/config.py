@@ -106,6 +106,10 @@ class CoreConfig:
                 "--memory external is for direct tables, but this model is a cascade, which fits "
                 "on chip; leave the option out, or learn with --coder table"
             )
+        if self.memory == "external":
+            from lqpkit_hw.external.image import check_fit  # which needs NumPy, and this module
+
+            check_fit(model, self.memory_base)
         entries = max(node.entries for feature in model.features for node in feature.tree)
         if self.memory == "onchip" and entries > ONCHIP_TABLE_ENTRIES:
             raise InputError(

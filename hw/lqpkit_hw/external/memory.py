@@ -10,7 +10,7 @@ from lqpkit.model import Model
 from lqpkit_hw.coder import Coder
 from lqpkit_hw.config import MEMORY_ADDRESS_BITS, CoreConfig
 from lqpkit_hw.external.coder import ExternalCoder
-from lqpkit_hw.external.image import check_fit, memory_layout
+from lqpkit_hw.external.image import memory_layout
 from lqpkit_hw.external.reader import Reader, axi_read_signature
 
 LOOKUP_BITS = 16
@@ -41,7 +41,6 @@ class MemoryLink(wiring.Component):
     """
 
     def __init__(self, model: Model, config: CoreConfig, coders: Sequence[Coder]) -> None:
-        check_fit(model, config.memory_base)
         self._config, self._tables = config, memory_layout(model)
         self._coders = [coder for coder in coders if isinstance(coder, ExternalCoder)]
         super().__init__({"port": Out(memory_signature(config)), "hold": Out(1), "drained": In(1)})
