@@ -35,6 +35,9 @@ def read_classes(folder: PathLike | Dataset) -> Dataset:
         )
     for path in sorted(places.keys() - inside.keys()):
         note(f"Leaving out {path}: it is in no class's folder")
+    for entry in sorted(root.glob("[!.]*")):
+        if entry.is_dir() and entry.name not in classes:
+            note(f"Leaving out {entry}: it holds no images")
     samples = np.array([parts[1] if len(parts) > 2 else "" for parts in inside.values()])
     return Dataset(tuple(classes.tolist()), list(inside), labels, samples)
 

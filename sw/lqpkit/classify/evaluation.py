@@ -93,7 +93,7 @@ def compare(
     labels, classes = dataset.labels, dataset.classes
     confusions = np.zeros((len(heads), len(tested), len(classes), len(classes)), int)
     coded = _coded_folds(dataset, tested, features, seed, codebook_images, n_jobs)
-    for fold, (model, counts) in enumerate(track(coded, "Evaluating", len(tested))):
+    for fold, (model, counts) in enumerate(coded):
         test = tested[fold]
         for head, confusion in zip(heads, confusions, strict=True):
             trained = with_classifier(model, counts[~test], labels[~test], classes, head)
@@ -122,7 +122,9 @@ def _coded_folds(
         return
     # Decoding an image costs more than coding it, so several folds share each reading.
     for first in range(0, len(tested), _FOLDS_A_READING):
-        models = [learned(test) for test in tested[first : first + _FOLDS_A_READING]]
+        some = tested[first : first + _FOLDS_A_READING]
+        title = f"Learning codebooks for folds {first + 1} to {first + len(some)} of {len(tested)}"
+        models = [learned(test) for test in track(some, title)]
         together = Model(tuple(band for model in models for band in model.bands))
         counts = histograms(together, dataset.paths, n_jobs)
         yield from zip(models, np.hsplit(counts, len(models)), strict=True)

@@ -56,7 +56,7 @@ def _classes(model: Model) -> list[str]:
             sound = shapes == ((len(classes), model.bins), (len(classes),))
         else:
             sound = arrays["histograms"].shape == (len(arrays["labels"]), model.bins)
-            sound = sound and np.isin(arrays["labels"], range(len(classes))).all()
+            sound = sound and set(arrays["labels"].tolist()) <= set(range(len(classes)))
     except (KeyError, TypeError):
         sound = False
     if not sound:

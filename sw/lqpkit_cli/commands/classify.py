@@ -156,7 +156,8 @@ def sweep(features: list[tuple[Feature, ...]], as_json: bool, **options: Any) ->
 
     For example: --geometry disk3,disk5 --words 50,100 --tau 2,5,14
     """
-    rows, line = [], "{:<14} {:<10} {:>8} {:>8} {:>12} {:>11}".format
+    rows: list[dict[str, Any]] = []
+    line = "{:<14} {:<10} {:>8} {:>8} {:>12} {:>11}".format
     for result in classifiers.sweep(candidates=features, **options):
         if not rows:
             titles = line("geometry", "quantizer", "words", "tau", "table kbit", "accuracy %")
