@@ -25,7 +25,7 @@ def extract(
     picture: PathLike | None = None,
 ) -> dict[str, np.ndarray]:
     """`Model.extract`, which can also save the arrays as an .npz file and draw a picture."""
-    _refuse_overwriting([model, image], [output, picture])
+    refuse_overwriting([model, image], [output, picture])
     model, source = load(model), open_image(image, depth)
     arrays = model.extract(source, cells, region, outputs)
     if picture is not None:
@@ -37,7 +37,7 @@ def extract(
     return arrays
 
 
-def _refuse_overwriting(inputs: list[object], outputs: list[PathLike | None]) -> None:
+def refuse_overwriting(inputs: list[object], outputs: list[PathLike | None]) -> None:
     given = [Path(path).resolve() for path in inputs if isinstance(path, str | Path)]
     for output in outputs:
         if output is not None and Path(output).exists() and Path(output).resolve() in given:
