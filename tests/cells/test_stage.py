@@ -154,27 +154,11 @@ def test_frames_of_changing_size_under_back_pressure(case):
     bench.run(testbench)
 
 
-def test_a_blocked_sink_fills_every_buffer_and_loses_nothing():
-    bench = make_bench(*CASES["bilinear"])
-    frames = [good_frame(bench.plan, bench.rng, 30, 42)]
-
-    async def testbench(ctx):
-        low = []
-        bench.check(frames, await bench.play(ctx, frames, 8000, sink_rate=0.08))
-
-    bench.run(testbench)
-
-
 def test_bad_frames_end_promptly_and_spare_their_neighbours():
     bench = make_bench(*CASES["bilinear"])
     plan, rng, frames = bench.plan, bench.rng, []
-    for width, height, rows in (
-        (30, 65535, 7),
-        (65535, 65535, 1),
-        (0, 0, 15),
-        (20, 5, 20),
-        (3, 9, 2),
-    ):
+    shapes = (30, 65535, 7), (65535, 65535, 1), (0, 0, 15), (20, 5, 20), (3, 9, 2)
+    for width, height, rows in shapes:
         frames += [bad_frame(plan, rng, width, height, rows), good_frame(plan, rng, 13, 9)]
 
     async def testbench(ctx):

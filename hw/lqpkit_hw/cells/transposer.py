@@ -103,7 +103,7 @@ class Transposer(wiring.Component):
             m.d.comb += self.bins[field].eq(registered(m, value, plan.vote_bits, "bin"))
 
     def _rotate(self, m: Module, addresses: list[Any]) -> list[Any]:
-        """Give RAM j the votes of engine (t - j) mod `banks`, t being the first engine's position."""
+        """Give RAM j the votes of engine (t - j) mod `banks`, where the first is at position t."""
         banks, bits = self._plan.banks, exact_log2(self._plan.banks)
         cells = [delayed(m, Value.cast(cell), 1, "arrived") for cell in self.cells]
         unused = Const(0, len(cells[0]))
