@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lqpkit.cell_grid import CellGrid
+from lqpkit.cells import cell_type, fill_cells
 from lqpkit.codebook import Band, band_name
 from lqpkit.errors import InputError, require_choice, require_range
 from lqpkit.feature import Feature
@@ -190,8 +191,6 @@ def _pixel_map(
 
 
 def _cells(source: Source, band: Band, grid: CellGrid) -> np.ndarray:
-    from lqpkit.cells import cell_type, fill_cells  # numba is slow to import
-
     feature, size = band.feature, grid.size
     rows, columns = grid.shape(source.height >> band.octave, source.width >> band.octave)
     result = np.empty((rows, columns, feature.bins), cell_type(grid.normalize))

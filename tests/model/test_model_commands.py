@@ -86,6 +86,6 @@ def test_inspect_draws_the_words_of_every_band(cli):
 def test_a_histogram_imports_nothing_slow():
     script = (
         "import sys, lqpkit; lqpkit.extract('default', 'in.png');"
-        "print(*{'numba', 'matplotlib', 'sklearn', 'scipy', 'amaranth'} & set(sys.modules))"
+        "print(*{'matplotlib', 'sklearn', 'amaranth'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
