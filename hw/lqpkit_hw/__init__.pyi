@@ -1,4 +1,5 @@
 from .camera import CameraAdapter as CameraAdapter
+from .cells.format import CellFormat as CellFormat
 from .config import CoreConfig as CoreConfig
 from .core import Core as Core
 from .driver import Driver as Driver

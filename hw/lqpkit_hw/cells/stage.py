@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux
+from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,7 +17,7 @@ from lqpkit_hw.cells.ring import SIZES, RingWriter
 from lqpkit_hw.cells.scanner import Scanner
 from lqpkit_hw.cells.sequencer import Sequencer
 from lqpkit_hw.cells.transposer import Transposer
-from lqpkit_hw.pipeline import data_register, delayed, delayed_beat
+from lqpkit_hw.pipeline import delayed, delayed_beat
 
 
 class CellStage(wiring.Component):
@@ -70,12 +70,18 @@ class CellStage(wiring.Component):
 
     def _usable_sizes(self, m: Module) -> Any:
         """The sizes, a clock later, with no height if a frame has no cell or cannot be stored."""
-        plan, usable = self._plan, data_register(SIZES, "sizes")
+        plan, usable = self._plan, Signal(SIZES)
         for given, kept in zip(self.sizes, usable, strict=True):
-            has_cells = (given.width >= plan.size) & (given.height >= plan.size)
-            fits = given.width <= plan.max_width
-            m.d.sync += kept.width.eq(given.width)
-            m.d.sync += kept.height.eq(Mux(has_cells & fits, given.height, 0))
+            tests = (
+                given.width >= plan.size,
+                given.height >= plan.size,
+                given.width <= plan.max_width,
+            )
+            passed, size = delayed(m, Cat(tests), 1, "size_tests"), delayed(m, given, 1, "size")
+            m.d.comb += [
+                kept.width.eq(size.width),
+                kept.height.eq(Mux(passed.all(), size.height, 0)),
+            ]
         return usable
 
     def _values(
