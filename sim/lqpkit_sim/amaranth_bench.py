@@ -115,7 +115,7 @@ class Bench:
             step = steps[len(self.outcomes)]
             self.drive(pins, step)
             self.sample(pins, step)
-            await context.tick()
+            await context.tick(self.core.domain)
             self.clock += 1
 
     def drive(self, pins: Pins, step: Step) -> None:
@@ -170,7 +170,7 @@ def play(model: Model, config: CoreConfig, script: Script, waveform: Waveform | 
     with progress("Simulating in Amaranth"):
         bench = Bench(IpCore(model, config), script)
         simulator = Simulator(bench.core)
-        simulator.add_clock(10e-9)
+        simulator.add_clock(10e-9, domain=bench.core.domain)
         simulator.add_testbench(bench.run)
         with simulator.write_vcd(str(waveform.path)) if waveform else nullcontext():
             simulator.run()

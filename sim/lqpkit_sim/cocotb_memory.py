@@ -32,7 +32,8 @@ class CocotbMemory:
         if not script.pauses.any():
             cocotb.start_soon(self._serve(dut.aclk))
             return
-        self._ram = ram = axi.AxiRamRead(axi.AxiReadBus.from_prefix(dut, "m_axi"), dut.aclk)
+        bus = axi.AxiReadBus.from_prefix(dut, "m_axi")
+        self._ram = ram = axi.AxiRamRead(bus, dut.aclk, size=1 << len(dut.m_axi_araddr))
         ram.read = self._read
         ram.ar_channel.queue_occupancy_limit = ram.r_channel.queue_occupancy_limit = 64
         ram.ar_channel.set_pause_generator(pauses(1 << PAUSE_ADDRESSES, stalls=False))
