@@ -1,5 +1,6 @@
 """Builds the core's Verilog for Icarus or Verilator, and runs `cocotb_bench` on it."""
 
+import os
 import pickle
 import shlex
 import shutil
@@ -10,6 +11,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 from lqpkit.errors import CheckFailed, InputError
 from lqpkit.model import Model
@@ -89,11 +91,14 @@ def _build(name: str, sources: str, commands: Sequence[list[str]], ask_version: 
 def _run(simulator: str, program: Path, job: Job, top: str, waves: Waveform | None) -> Trace:
     from cocotb_tools.runner import get_runner
 
+    settings = {"COCOTB_REWRITE_ASSERTION_FILES": ""}  # it would recompile NumPy on every run
+    if waves and simulator == "icarus":
+        settings["SIM_CMD_SUFFIX"] = "-vcd"
     with tempfile.TemporaryDirectory(prefix="lqpkit-") as scratch, step(f"Running {simulator}"):
         folder = Path(scratch)
         (folder / JOB_FILE).write_bytes(pickle.dumps(job))
         # A failure shows as a missing trace, whichever way the runner reports it.
-        with suppress(SystemExit, RuntimeError):
+        with suppress(SystemExit, RuntimeError), patch.dict(os.environ, settings):
             get_runner(simulator).test(
                 "lqpkit_sim.cocotb_bench",
                 top,
@@ -102,7 +107,6 @@ def _run(simulator: str, program: Path, job: Job, top: str, waves: Waveform | No
                 test_dir=folder,
                 log_file=folder / "log.txt",
                 waves=bool(waves) and simulator == "verilator",
-                extra_env={"SIM_CMD_SUFFIX": "-vcd"} if waves and simulator == "icarus" else {},
             )
         if not (folder / TRACE_FILE).exists():
             raise CheckFailed(f"{simulator}: {first_error((folder / 'log.txt').read_text())}")

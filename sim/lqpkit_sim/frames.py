@@ -72,6 +72,10 @@ class Host:
     def load(self, model: Model, *, discard: bool = False) -> None:
         """Swap in a model of the same shape, once the frames sent so far are through."""
         self.hold(discard=discard)
+        self.write_model(model)
+
+    def write_model(self, model: Model) -> None:
+        """The rest of `load`, after `hold`."""
         self.store(model)
         self.write(self.writes.model(model))
         self.write(self.writes.release())

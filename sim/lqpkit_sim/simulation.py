@@ -7,6 +7,7 @@ import numpy as np
 
 from lqpkit.codebook import band_name
 from lqpkit.errors import CheckFailed
+from lqpkit.extraction import refuse_overwriting
 from lqpkit.files import PathLike
 from lqpkit.images import ImageLike, open_image
 from lqpkit.model import Model
@@ -65,6 +66,7 @@ def simulate(
     it is large enough for the image and puts out codes, the histogram and any cells. With
     `memory="external"`, `memory_latency`, `memory_interval` and `memory_model` set the `Memory`.
     """
+    refuse_overwriting([model, image], [output, waveform])
     model = load(model)
     source = open_image(image, depth)
     memory = Memory.take(core, config)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lqpkit.extraction import refuse_overwriting
 from lqpkit.files import PathLike
 from lqpkit.images import ImageLike, Source, find_images, open_image
 from lqpkit.model import Model
@@ -79,8 +80,9 @@ def verify(
     The core is chosen as by `simulate`. `seed` fixes the stalls and the hard frames. `waveform` is
     a VCD file for the clocks that lead up to the first mismatch, or else for the start of the run.
     """
-    model = load(model)
     listed = _listed(images)
+    refuse_overwriting([model, *listed], [waveform])
+    model = load(model)
     memory = Memory.take(core, config)
     config = fit_core(model, (open_image(image, depth) for image in listed), config, core)
     photographs = (Frame.of(open_image(image, depth), model) for image in listed)
