@@ -112,7 +112,7 @@ def test_colour_bins():
     patch = np.full((8, 8, 3), (200, 100, 20), np.uint8)
     for name, values in ("rgb", patch[0, 0] / 256), ("hsv", color.rgb2hsv(patch)[0, 0]):
         cell = learned(name).cells(read_picture(patch, ["rgb"]), 8)[0, 0]
-        assert np.flatnonzero(cell).tolist() == ((8 * values).astype(int) + (0, 8, 16)).tolist()
+        assert np.flatnonzero(cell).tolist() == [int(8 * (k + v)) for k, v in enumerate(values)]
 
 
 def test_codebook_sources():

@@ -20,7 +20,7 @@ class Recipe:
     components:  1 is a symmetric root; 2, 4 and 6 are mirrored pairs. With parts, 2 by default.
     height:      of the smallest object, in pixels. By default the boxes decide.
     margin:      cells of background round the object in the root.
-    cost:        the SVM's C.
+    cost:        the SVM's C for one feature and no parts.
     passes:      rounds of relabelling and mining in the last stage.
     memory:      gigabytes for stored examples and pictures together.
     """

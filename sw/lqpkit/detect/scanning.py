@@ -86,7 +86,7 @@ class Scanner:
         return list(takewhile(fits, count(self.first_octave * pyramid.levels)))
 
     def scan(self, pyramid: Pyramid, levels: Iterable[int]) -> Iterator[ScoreMap]:
-        """Whole levels, in an order in which one level's root cells are the next one's part cells."""
+        """Whole levels, so ordered that one level's root cells are the next one's part cells."""
         previous = None
         for level in sorted(levels, key=lambda level: (level % pyramid.levels, level)):
             finer, fine = level - pyramid.levels, None

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from lqpkit.detect.detector import Detector
 from lqpkit.detect.features import Features
 from lqpkit.detect.mining import Choice, best_positive, hard_negatives
 from lqpkit.detect.pyramid import Pyramid
@@ -24,6 +26,7 @@ EXAMPLE_SHARE = 0.7  # of the memory; pictures get the rest
 MAX_EXAMPLES = 200_000
 EASY_MARGIN = 1.15
 POSITIVE_WEIGHT = 2
+THRESHOLD_SHARE = 0.35  # of the way from the negatives' margin to the median positive
 
 Found = list[tuple[int, Examples]]  # each with the number of its template
 
@@ -46,6 +49,22 @@ class Stage:
     def scanner(self) -> Scanner:
         components = [c for template in self.templates for c in template.components]
         return Scanner(components, padding=self.recipe.margin + 2)
+
+    def detector(self, notes: dict[str, Any]) -> Detector:
+        """Few objects give low scores, so the threshold follows the typical positive's."""
+        scores = np.concatenate([svm.margins[svm.signs > 0] for svm in self.svms])
+        threshold = round(THRESHOLD_SHARE * (float(np.median(scores)) + 1) - 1, 2)
+        scanner = self.scanner()
+        return Detector(
+            self.data.label,
+            self.features,
+            tuple(scanner.components),
+            CELL,
+            LEVELS,
+            padding=scanner.padding,
+            threshold=threshold,
+            notes=notes,
+        )
 
     def run_pass(self, number: int, title: str) -> None:
         rng = np.random.default_rng([self.recipe.seed, number])
@@ -106,7 +125,10 @@ class Stage:
                 self.svms[number].add(*examples, sign, tag)
 
     def _solve(self, tolerance: float, rng: np.random.Generator) -> None:
-        costs = self.recipe.cost, self.recipe.cost * POSITIVE_WEIGHT
+        # Each further feature lengthens the examples, and so do parts, which calls for a lower C.
+        cost = self.recipe.cost / len(self.features.members)
+        cost /= 2 if len(self.templates[0].component.parts) else 1
+        costs = cost, cost * POSITIVE_WEIGHT
         for template, svm in zip(self.templates, self.svms, strict=True):
             template.update(*svm.solve(costs, tolerance, rng))
             svm.drop_easy_negatives(EASY_MARGIN)

@@ -1,4 +1,4 @@
-"""The star model: a root filter, and parts that move round their anchors at twice the resolution."""
+"""The star model: a root filter, and movable parts at twice its resolution."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -99,7 +99,7 @@ def _keep_better(best: np.ndarray, scores: np.ndarray, costs: np.ndarray) -> Non
 def best_displacements(
     responses: np.ndarray, costs: np.ndarray, anchors: np.ndarray, first: int
 ) -> np.ndarray:
-    """The moves behind `distance_transform` at (windows, parts, 2) anchors, from part `first` on."""
+    """The moves behind `distance_transform` at (windows, parts, 2) anchors, from lane `first`."""
     moves = np.zeros_like(anchors)
     for window in range(anchors.shape[0]):
         for part in range(anchors.shape[1]):

@@ -13,7 +13,7 @@ from lqpkit.detect.dataset import Sample, choose_label
 from lqpkit.detect.detector import Detector
 from lqpkit.detect.features import Features, feature_names
 from lqpkit.detect.recipe import Recipe
-from lqpkit.detect.stage import CELL, EXAMPLE_SHARE, LEVELS, Stage
+from lqpkit.detect.stage import CELL, EXAMPLE_SHARE, Stage
 from lqpkit.detect.star import Component
 from lqpkit.detect.svm import ONE
 from lqpkit.detect.template import Template
@@ -60,12 +60,8 @@ def train(
         note(f"  {counts[0]:,} positives and {counts[1]:,} hard negatives")
         now = replace(now, done=number + 1, components=[t.component for t in stage.templates])
         saved.save(now, stage)
-    scanner = stage.scanner()
     notes = {"recipe": asdict(recipe), "images": len(samples), "objects": len(data.boxes)}
-    components = tuple(scanner.components)
-    return Detector(
-        label, now.features, components, CELL, LEVELS, padding=scanner.padding, notes=notes
-    )
+    return stage.detector(notes)
 
 
 def _plan(recipe: Recipe) -> list[str]:
