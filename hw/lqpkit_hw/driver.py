@@ -192,9 +192,9 @@ class Driver:
             if time.monotonic() > deadline:
                 self.send([self.writes.one("control", **before)])
                 raise CheckFailed("a frame is still in the core: its source or sink has stopped")
-        if store:
-            store(memory_image(model))
         self.send(track(writes, "Loading tables"))
+        if store:  # after a table word, so that the core knows of the load if it is reset
+            store(memory_image(model))
         self.send(self.writes.release())
 
     def counters(self) -> dict[str, int]:

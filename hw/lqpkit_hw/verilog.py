@@ -145,8 +145,20 @@ def _tidy(text: str) -> str:
     # Yosys wakes each `always @*` with an initial value. As SystemVerilog, that is no event.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "wake__", text)
     text = text.replace("reg wake__ = 0;", "reg wake__;\n  initial wake__ = 0;")
+    text = _with_defaults(text)
     text = text.replace(" = ! ", " = ~| ")  # the same, but lint allows it on a vector
     return re.sub(r"(?m)^ *\(\* (src|init|enum_\w+) = .*\*\)\n", "", text)
+
+
+def _with_defaults(text: str) -> str:
+    """Give each case statement a default branch, for lint."""
+
+    def complete(case: re.Match[str]) -> str:
+        head, indent, branches = case.groups()
+        default = "" if f"\n{indent}  default:" in f"\n{branches}" else f"{indent}  default: ;\n"
+        return head + _with_defaults(branches) + default
+
+    return re.sub(r"(?m)^(( *)casez .*\n)((?:\2 .*\n)*)", complete, text)
 
 
 def _put_contents(text: str, contents: Sequence[_Contents]) -> str:
