@@ -10,6 +10,7 @@ from typing import Any
 
 from lqpkit.errors import CheckFailed
 from lqpkit_boards.devices import RESOURCE_NAMES, Device, Family, Resources
+from lqpkit_boards.ram_registers import absorb_output_registers
 from lqpkit_hw.toolchain import run_tool
 
 NETLIST, REPORT = "netlist.json", "report.json"
@@ -49,6 +50,7 @@ def synthesise(
     synthesis = f"{family.synthesis} -top {top} -run :check"
     last = ["rename -wire", "stat", "blackbox =A:whitebox", f"write_json {NETLIST}"]
     _run_yosys(folder, sources, [*first, synthesis, *last])
+    absorb_output_registers(folder / NETLIST)
 
 
 def count_cells(folder: Path, sources: Sequence[str], top: str, device: Device) -> Resources:
