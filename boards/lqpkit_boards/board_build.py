@@ -5,16 +5,16 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lqpkit.errors import CheckFailed, InputError, require_range
+from lqpkit.errors import CheckFailed, InputError
 from lqpkit.files import PathLike, atomic_file
 from lqpkit.model import Model
 from lqpkit_boards import flow
 from lqpkit_boards.boards import Board, find_board
 from lqpkit_boards.device_build import check_effort, work_folder
 from lqpkit_boards.estimates import Estimate, estimate
-from lqpkit_boards.gateware.top import BoardTop
+from lqpkit_boards.gateware.top import BoardTop, clocks_a_bit
 from lqpkit_boards.inventory import Memory
-from lqpkit_boards.protocol import BAUD, BAUD_RANGE
+from lqpkit_boards.protocol import BAUD
 from lqpkit_boards.report import BuildReport, ProjectReport, save_summary
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.export import core_verilog
@@ -74,54 +74,59 @@ def build_board(
     """
     board = find_board(board)
     check_effort(seed, clock_mhz)
-    require_range("baud", baud, *BAUD_RANGE)
     if program:
         _check_programmer(board)
     needs = estimate(model, config, board, clock_mhz)
-    top, name = BoardTop(model, config, board, needs.clock_mhz, baud), f"{config.name}_top"
-    top.platform.add_file(f"{config.name}.v", core_verilog(model, config))
-    plan = top.platform.prepare(top, name, emit_src=False)
-    work = work_folder(folder)
+    bit_clocks = clocks_a_bit(needs.clock_mhz, baud)
+    work, name = work_folder(folder), f"{config.name}_top"
     for backend in _BACKENDS.values():
         (work / f"{name}.{backend.bitstream}").unlink(missing_ok=True)
     if needs.problem:
         raise CheckFailed(needs.problem)
 
-    sources = list(top.platform.extra_files)
-    if not board.device.family.router:
-        plan.extract(work)
-        used = flow.count_cells(work, [*sources, f"{name}.v"], name, board.device)
-        project = ProjectReport(board.device, used, needs.clock_mhz, work / f"{name}.tcl")
-        save_summary(project, work)
-        return project
-
-    sources.append(f"{name}.il")
-    for file in *sources, f"{name}.{_BACKENDS[board.device.family.name].constraints}":
-        (work / file).write_text(plan.files[file], encoding="utf-8")
-    first = _move_to_spram(name, needs.inventory.in_spram)
-    flow.synthesise(work, sources, name, board.device.family, first)
-    report = _route_and_pack(needs, work, name, getattr(top.platform, "_chipdb_device", ""), seed)
-    if program and report.bitstream:
-        run_tool(PROGRAMMER, ["-b", str(board.programmer), report.bitstream.name], work)
+    verilog = core_verilog(model, config)
+    top = BoardTop(model, config, board, needs.clock_mhz, bit_clocks)
+    top.platform.add_file(f"{config.name}.v", verilog)
+    report: BuildReport | ProjectReport
+    if board.device.family.router:
+        report = _make_bitstream(top, needs, work, name, seed)
+    else:
+        report = _make_project(top, needs, work, name)
+    save_summary(report, work)
+    if program:
+        bitstream = f"{name}.{_BACKENDS[board.device.family.name].bitstream}"
+        run_tool(PROGRAMMER, ["-b", str(board.programmer), bitstream], work)
     return report
 
 
-def _route_and_pack(needs: Estimate, work: Path, name: str, chip: str, seed: int) -> BuildReport:
+def _make_project(top: BoardTop, needs: Estimate, work: Path, name: str) -> ProjectReport:
+    top.platform.prepare(top, name, emit_src=False).extract(work)
     device = needs.board.device
+    used = flow.count_cells(work, [*top.platform.extra_files, f"{name}.v"], name, device)
+    return ProjectReport(device, used, needs.clock_mhz, work / f"{name}.tcl")
+
+
+def _make_bitstream(
+    top: BoardTop, needs: Estimate, work: Path, name: str, seed: int
+) -> BuildReport:
+    device, clock_mhz = needs.board.device, needs.clock_mhz
     backend = _BACKENDS[device.family.name]
-    routed = flow.route(
-        work, device, needs.clock_mhz, seed, backend.routing.format(top=name).split()
-    )
+    files = top.platform.prepare(top, name, emit_src=False).files
+    sources = [*top.platform.extra_files, f"{name}.il"]
+    for file in *sources, f"{name}.{backend.constraints}":
+        (work / file).write_text(files[file], encoding="utf-8")
+    first = _move_to_spram(name, needs.inventory.in_spram)
+    flow.synthesise(work, sources, name, device.family, first)
+    routed = flow.route(work, device, clock_mhz, seed, backend.routing.format(top=name).split())
     tools = flow.tool_versions(work, device.family)
-    report = BuildReport(device, needs.config.lanes, seed, routed, tools, clock_mhz=needs.clock_mhz)
+    report = BuildReport(device, needs.config.lanes, seed, routed, tools, clock_mhz=clock_mhz)
     report.require_timing(work)
+
     bitstream = work / f"{name}.{backend.bitstream}"
     with atomic_file(bitstream) as scratch:
-        out = os.path.relpath(scratch, work)
+        chip, out = getattr(top.platform, "_chipdb_device", ""), os.path.relpath(scratch, work)
         run_tool(backend.packer, backend.packing.format(chip=chip, out=out).split(), work)
-    report = replace(report, bitstream=bitstream)
-    save_summary(report, work)
-    return report
+    return replace(report, bitstream=bitstream)
 
 
 def _move_to_spram(top: str, memories: tuple[Memory, ...]) -> list[str]:

@@ -6,7 +6,8 @@ from lqpkit.errors import CheckFailed
 from lqpkit.model import Model
 from lqpkit_boards.boards import Board
 from lqpkit_boards.estimates import estimate
-from lqpkit_boards.gateware.top import BoardTop
+from lqpkit_boards.gateware.top import BoardTop, clocks_a_bit
+from lqpkit_boards.gateware.uart import MIN_CLOCKS_A_BIT
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.export import core_verilog, to_verilog
 
@@ -31,7 +32,8 @@ def virtual_top(
     needs = estimate(model, config, board)
     if needs.problem:
         raise CheckFailed(needs.problem)
-    top = BoardTop(model, config, needs.board, needs.clock_mhz, baud, simulated=True)
+    bit_clocks = clocks_a_bit(needs.clock_mhz, baud) if baud else MIN_CLOCKS_A_BIT
+    top = BoardTop(model, config, needs.board, needs.clock_mhz, bit_clocks, simulated=True)
     name = f"{config.name}_top"
     verilog = to_verilog(top, name) + core_verilog(model, config)
     return VirtualTop(
@@ -40,6 +42,6 @@ def virtual_top(
         top.oscillator.io.name,
         top.uart.rx.io.name,
         top.uart.tx.io.name,
-        top.clocks_a_bit,
+        bit_clocks,
         {} if top.button is None else {top.button.io.name: int(top.button.invert[0])},
     )

@@ -5,12 +5,13 @@ from typing import Any
 from amaranth.hdl import Cat, ClockDomain, ClockSignal, Module, ResetSignal, Signal
 from amaranth.lib import io, wiring
 
-from lqpkit.errors import InputError
+from lqpkit.errors import InputError, require_range
 from lqpkit.model import Model
 from lqpkit_boards.boards import Board
 from lqpkit_boards.gateware.pll import PLLS, read_pin
 from lqpkit_boards.gateware.system import LEDS, LinkSettings, System
 from lqpkit_boards.gateware.uart import MIN_CLOCKS_A_BIT
+from lqpkit_boards.protocol import BAUD_RANGE
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.external.sdram import Sdram
 
@@ -22,7 +23,7 @@ class BoardTop(wiring.Component):
     """Its ports are the pins that it takes from `platform`.
 
     If `simulated`, the oscillator's pin stands in for the PLL's output, and LiteDRAM's model for
-    the SDRAM chip. Without a `baud`, the serial line is as fast as the clock allows.
+    the SDRAM chip. A bit on the serial line lasts `bit_clocks`.
     """
 
     def __init__(
@@ -31,17 +32,16 @@ class BoardTop(wiring.Component):
         config: CoreConfig,
         board: Board,
         clock_mhz: float,
-        baud: int | None,
+        bit_clocks: int,
         *,
         simulated: bool = False,
     ) -> None:
         self.pll = PLLS[board.device.family.name](board.oscillator_mhz, clock_mhz)
         settings = LinkSettings(
             self.pll.mhz,
-            clocks_a_bit(self.pll.mhz, baud) if baud else MIN_CLOCKS_A_BIT,
+            bit_clocks,
             buffer_bits=board.device.family.ram.bytes.bit_length() - 2,  # two share a block
         )
-        self.clocks_a_bit = settings.clocks_a_bit
         self._board, self._simulated = board, simulated
         self.platform = platform = board.platform()
         self.oscillator = platform.request(platform.default_clk, dir="-")
@@ -85,6 +85,7 @@ class BoardTop(wiring.Component):
 
 
 def clocks_a_bit(clock_mhz: float, baud: int) -> int:
+    require_range("baud", baud, *BAUD_RANGE)
     exact = clock_mhz * 1e6 / baud
     if exact < MIN_CLOCKS_A_BIT or abs(round(exact) / exact - 1) > BAUD_TOLERANCE:
         raise InputError(
