@@ -19,6 +19,7 @@ from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.external.image import memory_size
 from lqpkit_hw.external.sdram import SDRAM_CLOCK_HZ, SDRAM_WIDTH, check_sdram
 from lqpkit_hw.results import ResultPort, result_ports
+from lqpkit_hw.scoring.format import ScoreFormat
 from lqpkit_hw.video import video_bits
 
 LINK_BLOCK_RAMS = 1
@@ -79,6 +80,9 @@ class Estimate:
         height, width = config.max_height >> band.octave, config.max_width >> band.octave
         if port.kind == "histogram":
             beats = self.model.bins
+        elif isinstance(port.format, ScoreFormat):  # at most one for each cell
+            scored = port.format.plan.cells
+            beats = height * width // scored.size**2 if scored else 1
         elif port.kind == "cells" and config.cells:
             cells = (height // config.cells.size) * (width // config.cells.size)
             one_cell = np.zeros((1, 1, band.feature.bins), np.int32)
@@ -141,16 +145,18 @@ def board_config(model: Model, board: str | Board, **settings: Any) -> CoreConfi
     If nothing fits, it has the board's usual ones.
     """
     board = find_board(board)
-    choices = list(dict.fromkeys(_choices(board, settings)))
+    choices = list(dict.fromkeys(_choices(model, board, settings)))
     if len(choices) == 1:
         return choices[0]
     return next((c for c in choices if not estimate(model, c, board).problem), choices[0])
 
 
-def _choices(board: Board, settings: dict[str, Any]) -> Iterator[CoreConfig]:
+def _choices(model: Model, board: Board, settings: dict[str, Any]) -> Iterator[CoreConfig]:
     smaller = [size for size in SMALLER_SIZES if size < board.max_size]
     for width, height in [board.max_size, *smaller]:
-        usual = CoreConfig(**{"max_width": width, "max_height": height, **settings})
+        usual = CoreConfig.for_model(
+            model, **{"max_width": width, "max_height": height, **settings}
+        )
         if usual.memory == "external":
             usual = replace(usual, memory_width=settings.get("memory_width", SDRAM_WIDTH))
         yield usual

@@ -4,7 +4,7 @@ Inside the core, streams are always ready: a stage runs free with a valid bit, a
 fill up has a `room` output that holds the source back in good time (see `CreditFifo`).
 """
 
-from amaranth.hdl import ShapeLike
+from amaranth.hdl import ShapeLike, signed
 from amaranth.lib import data, stream
 
 from lqpkit.feature import Feature
@@ -12,6 +12,7 @@ from lqpkit.model import Model
 from lqpkit_hw.status import FAULT_BITS
 
 SIZE_BITS = 16
+SCALE_BITS = 8
 SLOTS = 2  # frames that may be in the core at once
 
 
@@ -92,7 +93,7 @@ def thresholds_layout(feature: Feature) -> data.ArrayLayout:
 REGION = data.StructLayout(dict.fromkeys(("left", "top", "right", "bottom"), SIZE_BITS))
 
 
-def settings_layout(model: Model) -> data.StructLayout:
+def settings_layout(model: Model, detects: bool = False) -> data.StructLayout:
     """What is latched for each frame. `thresholds` has a member for each feature."""
     thresholds = {f"feature{n}": thresholds_layout(f) for n, f in enumerate(model.features)}
     return data.StructLayout(
@@ -101,6 +102,7 @@ def settings_layout(model: Model) -> data.StructLayout:
             "height": SIZE_BITS,
             "region": REGION,
             "thresholds": data.StructLayout(thresholds),
+            **({"scale": SCALE_BITS, "score_threshold": signed(32)} if detects else {}),
         }
     )
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lqpkit.cell_grid import INTEGER_NORMS, CellGrid
 from lqpkit.errors import InputError, require_choice, require_range
+from lqpkit.scoring.heads import DETECTOR, decides_on_chip, head_kind
 from lqpkit_hw.names import check_module_name
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from lqpkit.model import Model
 
 LANES = (1, 2, 4, 8, 16)
-OUTPUTS = ("cells", "histogram", "codes", "patterns")  # in the order of the result ports
+OUTPUTS = ("scores", "cells", "histogram", "codes", "patterns")  # in the order of the ports
 MEMORIES = ("onchip", "external")
 WIDTH_LIMIT = 16384
 HEIGHT_LIMIT = 65535
@@ -81,6 +82,17 @@ class CoreConfig:
             require_choice("normalize, in hardware,", self.cells.normalize, INTEGER_NORMS)
         object.__setattr__(self, "outputs", tuple(kind for kind in OUTPUTS if kind in outputs))
 
+    @classmethod
+    def for_model(cls, model: Model, **settings: Any) -> CoreConfig:
+        """With these settings. A classifier or detector puts out `scores` unless they say not."""
+        if decides_on_chip(model) and not settings.get("outputs"):
+            settings["outputs"] = ("scores", *(["cells"] if settings.get("cells") else []))
+        return cls(**settings)
+
+    def detects(self, model: Model) -> bool:
+        """Whether the core has a reducer, and a threshold for scores."""
+        return "scores" in self.outputs and head_kind(model) == DETECTOR
+
     def is_external(self, feature: Feature) -> bool:
         """Whether a feature's tables are in external memory. Those of a cascade never are."""
         return self.memory == "external" and has_direct_table(feature)
@@ -94,6 +106,12 @@ class CoreConfig:
 
     def check_model(self, model: Model) -> None:
         """Refuse a model that this core cannot run, with the reason."""
+        if "scores" in self.outputs:
+            from lqpkit.scoring.quantization import quantize  # it needs NumPy
+
+            quantize(model)
+        if self.detects(model) and self.lanes > 1:
+            raise InputError("a detector takes one pixel a clock; leave out --lanes")
         if not model.bands:
             raise InputError("the model has no LQP feature to put in hardware")
         if len({(feature.color, feature.pixel_bits) for feature in model.features}) > 1:

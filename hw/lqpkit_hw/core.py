@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from lqpkit.model import Model
 from lqpkit_hw import beats
 from lqpkit_hw.cells.format import CellFormat
+from lqpkit_hw.cells.plan import CellPlan
 from lqpkit_hw.cells.stage import CellStage
 from lqpkit_hw.coder import Coder
 from lqpkit_hw.config import CoreConfig
@@ -25,6 +26,10 @@ from lqpkit_hw.pipeline import delayed, delayed_beat
 from lqpkit_hw.ports import LaneQueue, Packer
 from lqpkit_hw.region import RegionMask
 from lqpkit_hw.results import ResultPort, result_ports
+from lqpkit_hw.scoring.format import ScoreFormat
+from lqpkit_hw.scoring.plan import ScorePlan
+from lqpkit_hw.scoring.reducer import Reducer
+from lqpkit_hw.scoring.stage import ScoreStage
 from lqpkit_hw.status import Fault
 from lqpkit_hw.tables import band_images
 from lqpkit_hw.window import Window
@@ -43,6 +48,7 @@ class BandStages:
         self.extractor = Extractor(band.feature, lanes)
         self.to_patterns = (
             Framer.latency
+            + config.detects(model) * Reducer.latency
             + band.octave * Halver.latency
             + self.window.latency
             + self.extractor.latency
@@ -84,7 +90,7 @@ class Core(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(beats.video_layout(model.features[0], config.lanes))),
-                "settings": In(beats.settings_layout(model)),
+                "settings": In(beats.settings_layout(model, config.detects(model))),
                 "hold": In(1),
                 "discard": In(1),
                 "held": Out(1),
@@ -101,14 +107,15 @@ class Core(wiring.Component):
         m.submodules.framer = framer = Framer(self._model, self._config)
         m.submodules.ledger = ledger = Ledger(len(self.ports))
         wiring.connect(m, wiring.flipped(self.i), framer.i)
-        self._join_bands(m, framer)
+        pixels, slots = self._reduce(m, framer)
+        self._join_bands(m, pixels, slots)
         self._route_table_writes(m)
         self._keep_account(m, framer, ledger)
         if self._config.memory == "external":
             self._link_memory(m, framer)
 
         for port, done in zip(self.ports, ledger.done, strict=True):
-            results = self._results(m, port, framer.slots)
+            results = self._results(m, port, slots)
             packer = m.submodules[f"{port.name}_packer"] = Packer(results.p.shape(), port.format)
             wiring.connect(m, results, packer.i)
             wiring.connect(m, packer.o, wiring.flipped(getattr(self, port.name)))
@@ -120,8 +127,18 @@ class Core(wiring.Component):
             m.d.comb += stages.coder.proceed.eq(Cat(stages.code_rooms).all())
         return m
 
-    def _join_bands(self, m: Module, framer: Framer) -> None:
-        config, octaves = self._config, [framer.o]
+    def _reduce(self, m: Module, framer: Framer) -> tuple[Any, Any]:
+        """The pixels that the bands see, and the settings of their frames."""
+        if not self._config.detects(self._model):
+            return framer.o, framer.slots
+        reducer = Reducer(self._model.features[0], self._config.max_width, self.settings.shape())
+        m.submodules.reducer = reducer
+        _feed(m, framer.o, reducer.i)
+        m.d.comb += [reducer.started.eq(framer.started), reducer.slots.eq(framer.slots)]
+        return reducer.o, reducer.reduced
+
+    def _join_bands(self, m: Module, pixels: Any, slots: Any) -> None:
+        config, octaves = self._config, [pixels]
         for octave in range(1, max(band.octave for band in self._model.bands) + 1):
             halver = m.submodules[f"halver{octave}"] = Halver(
                 self._model.features[0], config.lanes_at(octave - 1), config.max_beats(octave)
@@ -135,9 +152,7 @@ class Core(wiring.Component):
                 stage = m.submodules[f"{name}{index}"] = getattr(stages, name)
                 _feed(m, source, stage.i)
                 source = stage.o
-            thresholds = [
-                slot.thresholds[f"feature{stages.feature_index}"] for slot in framer.slots
-            ]
+            thresholds = [slot.thresholds[f"feature{stages.feature_index}"] for slot in slots]
             m.d.comb += stages.extractor.thresholds.eq(Cat(thresholds))
 
     def _route_table_writes(self, m: Module) -> None:
@@ -186,10 +201,12 @@ class Core(wiring.Component):
     def _results(self, m: Module, port: ResultPort, slots: Any) -> Any:
         """Build what feeds a port, and return its stream."""
         if port.kind == "histogram":
-            return self._histogram(m, slots)
+            return self._histogram(m, "histogram", slots)
+        if isinstance(port.format, ScoreFormat):
+            return self._scores(m, port.format.plan, slots)
         stages = self._bands[port.band]
         if isinstance(port.format, CellFormat):
-            return self._cells(m, port.name, port.format, stages, slots)
+            return self._cells(m, port.name, port.format.plan, stages, slots)
         assert isinstance(port.format, LaneFormat)
         source, rooms = stages.coder.o, stages.code_rooms
         if port.kind == "patterns":
@@ -200,10 +217,21 @@ class Core(wiring.Component):
         rooms.append(queue.room)
         return queue.o
 
-    def _cells(
-        self, m: Module, name: str, format: CellFormat, stages: BandStages, slots: Any
-    ) -> Any:
-        m.submodules[f"{name}_stage"] = cells = CellStage(format.plan, GATHER + stages.to_codes)
+    def _scores(self, m: Module, plan: ScorePlan, slots: Any) -> Any:
+        if plan.cells:
+            source = self._cells(m, "scored_cells", plan.cells, self._bands[0], slots)
+        else:
+            source = self._histogram(m, "scored_histogram", slots)
+        stage = ScoreStage(self._model, plan, source.p.shape(), self.settings.shape())
+        m.submodules.scorer = stage
+        wiring.connect(m, source, stage.i)
+        _feed(m, self.write, stage.write)
+        coder_tables = sum(len(band_images(band, self._config)) for band in self._model.bands)
+        m.d.comb += [stage.slots.eq(slots), stage.first_table.eq(coder_tables)]
+        return stage.o
+
+    def _cells(self, m: Module, name: str, plan: CellPlan, stages: BandStages, slots: Any) -> Any:
+        m.submodules[f"{name}_stage"] = cells = CellStage(plan, GATHER + stages.to_codes)
         for size, slot in zip(cells.sizes, slots, strict=True):
             m.d.comb += [
                 size.width.eq(slot.width >> stages.band.octave),
@@ -213,12 +241,12 @@ class Core(wiring.Component):
         stages.code_rooms.append(cells.room)
         return cells.o
 
-    def _histogram(self, m: Module, slots: Any) -> Any:
-        m.submodules.histogram = histogram = Histogram(self._model, self._config)
+    def _histogram(self, m: Module, name: str, slots: Any) -> Any:
+        m.submodules[name] = histogram = Histogram(self._model, self._config)
         m.d.comb += histogram.occupied.eq(~self.idle)
         self._bands[0].pattern_rooms.append(histogram.room)
         for index, stages in enumerate(self._bands):
-            m.submodules[f"region{index}"] = region = RegionMask(stages.band, self._config)
+            m.submodules[f"{name}_region{index}"] = region = RegionMask(stages.band, self._config)
             m.d.comb += region.regions.eq(Cat(slot.region for slot in slots))
             _feed(m, stages.coder.o, region.i)
             _feed(m, region.o, getattr(histogram, f"band{index}"))

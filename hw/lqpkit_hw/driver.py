@@ -12,6 +12,8 @@ from lqpkit.cell_grid import INTEGER_NORMS, VOTES, CellGrid
 from lqpkit.errors import CheckFailed, InputError, require_range
 from lqpkit.model import Model
 from lqpkit.progress import track
+from lqpkit.scoring.levels import Level
+from lqpkit.scoring.quantization import window_scorer
 from lqpkit_hw.config import MEMORIES, OUTPUTS, CoreConfig, check_memory_base
 from lqpkit_hw.external.image import check_fit, memory_image
 from lqpkit_hw.registers import (
@@ -45,7 +47,7 @@ class RegisterWrites:
     """The driver's operations as plain lists of writes, for hosts that replay them."""
 
     def __init__(self, model: Model, config: CoreConfig) -> None:
-        self.config, self.shape = config, shape_fingerprint(model)
+        self.config, self.shape = config, shape_fingerprint(model, config)
         self.registers = register_map(model, config)
         self._threshold_counts = [len(feature.thresholds) for feature in model.features]
 
@@ -73,6 +75,14 @@ class RegisterWrites:
             *([self.one("commit")] if thresholds is None else self.thresholds(thresholds)),
         ]
 
+    def level(self, level: Level) -> list[Write]:
+        """A detector's scale and threshold. They take effect with the next `frame`."""
+        return [self.one("scale", value=level.scale), self._score_threshold(level.threshold)]
+
+    def _score_threshold(self, threshold: int) -> Write:
+        require_range("a score threshold", threshold, -(1 << 31), (1 << 31) - 1)
+        return self.one("score_threshold", value=threshold % (1 << 32))
+
     def thresholds(self, thresholds: Thresholds) -> list[Write]:
         if [len(values) for values in thresholds] != self._threshold_counts:
             raise InputError(f"the core's features take {self._threshold_counts} thresholds")
@@ -90,7 +100,7 @@ class RegisterWrites:
 
     def model(self, model: Model, base: int | None = None) -> list[Write]:
         """Another model's tables and thresholds, and the `base` of its memory image if it moves."""
-        if shape_fingerprint(model) != self.shape:
+        if shape_fingerprint(model, self.config) != self.shape:
             raise InputError(
                 "the model's shape is not the core's: only tables and thresholds can be loaded"
             )
@@ -100,6 +110,8 @@ class RegisterWrites:
             check_memory_base(base)
             check_fit(model, base)
             writes.append(self.one("memory_base", value=base))
+        if self.config.detects(model):
+            writes.append(self._score_threshold(window_scorer(model).threshold))
         return writes + self.thresholds([feature.thresholds for feature in model.features])
 
     def release(self) -> list[Write]:

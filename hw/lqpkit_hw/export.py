@@ -12,6 +12,7 @@ from lqpkit.files import atomic_file, cache_folder
 from lqpkit.model import Model
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.ip import IpCore
+from lqpkit_hw.registers import register_map
 from lqpkit_hw.tables import table_images
 from lqpkit_hw.verilog import to_verilog
 
@@ -40,7 +41,8 @@ def export_core(model: Model, config: CoreConfig) -> Export:
 
 def core_digest(model: Model, config: CoreConfig) -> str:
     """Changes whenever the Verilog may."""
-    digest = hashlib.sha256(_generator_digest() + repr((model.features, config)).encode())
+    resets = [register.reset for register in register_map(model, config).values()]
+    digest = hashlib.sha256(_generator_digest() + repr((model.features, config, resets)).encode())
     for image in table_images(model, config):
         digest.update(image.words.astype("<u4").tobytes())
     return digest.hexdigest()[:32]

@@ -32,7 +32,7 @@ class Framer(wiring.Component):
 
     def __init__(self, model: Model, config: CoreConfig) -> None:
         self._config, self._min_size = config, model.min_size
-        feature, settings = model.features[0], settings_layout(model)
+        feature, settings = model.features[0], settings_layout(model, config.detects(model))
         super().__init__(
             {
                 "i": In(stream.Signature(video_layout(feature, config.lanes))),

@@ -116,6 +116,8 @@ class AxiCore(wiring.Component):
             settings.height.eq(size.height),
             settings.region.eq(Cat(bank["region_start"].active, bank["region_end"].active)),
         ]
+        if self.config.detects(self.model):
+            m.d.comb += [settings[n].eq(bank[n].active.value) for n in ("scale", "score_threshold")]
         for position, feature in enumerate(self.model.features):
             for index in range(len(feature.thresholds)):
                 threshold = bank[threshold_name(position, index)].active.value

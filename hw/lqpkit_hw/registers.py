@@ -7,7 +7,8 @@ from enum import Enum
 
 from lqpkit.cell_grid import INTEGER_NORMS, VOTES
 from lqpkit.model import Model
-from lqpkit_hw.beats import SIZE_BITS, thresholds_layout
+from lqpkit.scoring.quantization import quantize, window_scorer
+from lqpkit_hw.beats import SCALE_BITS, SIZE_BITS, thresholds_layout
 from lqpkit_hw.config import MEMORIES, OUTPUTS, CoreConfig
 from lqpkit_hw.external.image import memory_size
 from lqpkit_hw.status import Fault
@@ -76,7 +77,7 @@ def number(bits: int = WORD_BITS, reset: int = 0) -> list[Field]:
     return [Field("value", bits, reset)]
 
 
-def shape_fingerprint(model: Model) -> int:
+def shape_fingerprint(model: Model, config: CoreConfig | None = None) -> int:
     """Equal for models that differ only in their tables and thresholds."""
     shapes = [
         (
@@ -87,7 +88,8 @@ def shape_fingerprint(model: Model) -> int:
         for band in model.bands
         for f in [band.feature]
     ]
-    return zlib.crc32(repr(shapes).encode())
+    scorer = repr(quantize(model).shape) if config and "scores" in config.outputs else ""
+    return zlib.crc32((repr(shapes) + scorer).encode())
 
 
 def threshold_name(feature: int, index: int) -> str:
@@ -96,12 +98,13 @@ def threshold_name(feature: int, index: int) -> str:
 
 def register_map(model: Model, config: CoreConfig) -> dict[str, Register]:
     registers = [
-        *identity_registers(config, shape_fingerprint(model)),
+        *identity_registers(config, shape_fingerprint(model, config)),
         *_RUNNING,
         *_frame_settings(config),
         *_table_port(model, config),
         *(memory_registers(config, memory_size(model)) if config.memory == "external" else ()),
         *_thresholds(model),
+        *(_detection(model) if config.detects(model) else ()),
     ]
     return {register.name: register for register in sorted(registers, key=lambda r: r.address)}
 
@@ -200,6 +203,15 @@ def memory_registers(config: CoreConfig, size: int) -> list[Register]:
         ),
         Register(0x70, "memory_lookups", Access.COUNTER, number(), "Patterns looked up."),
         Register(0x74, "memory_reads", Access.COUNTER, number(), "Those that missed the cache."),
+    ]
+
+
+def _detection(model: Model) -> list[Register]:
+    threshold = number(reset=window_scorer(model).threshold % (1 << WORD_BITS))
+    address, setting = THRESHOLDS_AT + 4 * len(_thresholds(model)), Access.SETTING
+    return [
+        Register(0x80, "scale", setting, number(SCALE_BITS), "Shrinks frames by 1 + value / 256."),
+        Register(address, "score_threshold", setting, threshold, "Signed; windows beat it.", True),
     ]
 
 

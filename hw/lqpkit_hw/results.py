@@ -6,10 +6,14 @@ import numpy as np
 
 from lqpkit.codebook import band_name
 from lqpkit.model import Model
+from lqpkit.scoring.job import frame_scores
+from lqpkit.scoring.levels import Level
 from lqpkit_hw.cells.format import CellFormat
 from lqpkit_hw.cells.plan import CellPlan
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.formats import CodeFormat, Format, HistogramFormat, PatternFormat
+from lqpkit_hw.scoring.format import score_format
+from lqpkit_hw.scoring.plan import ScorePlan
 
 Region = tuple[int, int, int, int]  # x, y, width, height
 
@@ -17,7 +21,7 @@ Region = tuple[int, int, int, int]  # x, y, width, height
 @dataclass(frozen=True)
 class ResultPort:
     kind: str  # one of `OUTPUTS`
-    band: int  # 0 for the histogram, which covers every band
+    band: int  # 0 for the histogram and the scores, which cover every band
     format: Format
     first: bool
 
@@ -35,7 +39,7 @@ class ResultPort:
 def result_ports(model: Model, config: CoreConfig) -> list[ResultPort]:
     ports: list[ResultPort] = []
     for kind in config.outputs:
-        for band in range(1 if kind == "histogram" else len(model.bands)):
+        for band in range(1 if kind in ("histogram", "scores") else len(model.bands)):
             ports.append(ResultPort(kind, band, _format(model, config, kind, band), not ports))
     return ports
 
@@ -46,8 +50,11 @@ def expected_array(
     port: ResultPort,
     image: np.ndarray,
     region: Region | None = None,
+    level: Level | None = None,
 ) -> np.ndarray:
-    """What the model says that a port must carry for an image."""
+    """What the model says that a port must carry for an image, as it is after any reducer."""
+    if port.kind == "scores":
+        return frame_scores(model, image, region, level)
     if port.kind == "histogram":
         return model.histogram(image, region=region)
     if port.kind == "cells":
@@ -63,6 +70,8 @@ def _format(model: Model, config: CoreConfig, kind: str, index: int) -> Format:
     lanes = config.lanes_at(band.octave)
     if kind == "histogram":
         return HistogramFormat(model.bins)
+    if kind == "scores":
+        return score_format(ScorePlan.of(model, config))
     if kind == "cells":
         return CellFormat(CellPlan.of(band, config), band.octave)
     return {"codes": CodeFormat, "patterns": PatternFormat}[kind](band, lanes)

@@ -6,8 +6,10 @@ import numpy as np
 
 from lqpkit.codebook import Band
 from lqpkit.model import Model
+from lqpkit.scoring.quantization import quantize
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.external.cache_plan import CachePlan
+from lqpkit_hw.scoring.plan import ScorePlan
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,14 @@ def table_images(model: Model, config: CoreConfig) -> list[TableImage]:
         TableImage(f"band{index}_{image.name}", image.bits, image.words)
         for index, band in enumerate(model.bands)
         for image in band_images(band, config)
+    ] + (_score_images(model, config) if "scores" in config.outputs else [])
+
+
+def _score_images(model: Model, config: CoreConfig) -> list[TableImage]:
+    plan, scorer = ScorePlan.of(model, config), quantize(model)
+    return [
+        TableImage("weights", plan.word_weights * plan.weight_bits, plan.weight_words(scorer)),
+        TableImage("biases", plan.score_bits, plan.bias_words(scorer)),
     ]
 
 

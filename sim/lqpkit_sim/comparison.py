@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lqpkit.images import open_image
 from lqpkit.model import Model
+from lqpkit.scoring.job import seen_image
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.formats import Packet
 from lqpkit_hw.results import ResultPort, expected_array, result_ports
@@ -14,7 +14,7 @@ from lqpkit_hw.status import FRAME_NUMBER_AT, STATUS_BITS, Status
 from lqpkit_sim.frames import Frame
 from lqpkit_sim.recording import Recording, TimedPacket
 
-STAGES = ("patterns", "codes", "cells", "histogram")  # in the order in which data passes them
+STAGES = ("patterns", "codes", "cells", "histogram", "scores")  # in the order of the data
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,15 @@ def compare_packet(
     packet: TimedPacket,
 ) -> Mismatch | None:
     """Every bit counts: values, padding, markers and the status of good frame `number`."""
-    image = open_image(frame.planes.transpose(1, 2, 0), model.features[0].pixel_bits)
-    array = expected_array(model, config, port, image, frame.region)
+    image = seen_image(model, frame.planes, frame.level)
+    array = expected_array(model, config, port, image, frame.region, frame.level)
     expected = port.format.encode(array, Status(number % (1 << STATUS_BITS - FRAME_NUMBER_AT)))
     if np.array_equal(packet.data, expected.data) and np.array_equal(packet.user, expected.user):
         return None
     beat = _first_wrong_beat(packet, expected)
     clock = int(packet.clocks[beat])
     if len(packet.data) == len(expected.data):
-        found = port.format.decode(packet, *frame.size)
+        found = port.format.decode(packet, image.height, image.width)
         if count := int(np.count_nonzero(found != array)):
             index = _first_wrong_index(port, found != array)
             place, pixel = _place(model, port, index)
@@ -100,6 +100,10 @@ def _place(
 ) -> tuple[str, tuple[int, int] | None]:
     if port.kind == "histogram":
         return f"bin {index[0]}", None
+    if port.kind == "scores" and len(index) == 2:
+        return f"the {('row', 'column', 'score')[index[1]]} of window {index[0]}", None
+    if port.kind == "scores":
+        return f"the {('class', 'margin')[index[2]]} at row {index[0]}, column {index[1]}", None
     if port.kind == "cells":
         return "row {}, column {}, bin {}".format(*index), None
     channel, half, row, column, *digit = index

@@ -6,6 +6,7 @@ from typing import Any
 from lqpkit.errors import InputError
 from lqpkit.images import Source
 from lqpkit.model import Model
+from lqpkit.scoring.heads import decides_on_chip
 from lqpkit_hw.config import HEIGHT_LIMIT, WIDTH_LIMIT, CoreConfig
 
 _STEP = 512  # images of about one size share a build
@@ -22,12 +23,13 @@ def fit_core(
         image.require_size(*model.min_size)
         sizes[image.height, image.width] = image.name
     height, width = (max(sides) for sides in zip(model.min_size, *sizes, strict=True))
+    outputs = ("codes", "histogram", *(["cells"] if settings.get("cells") else []))
     defaults = {
-        "outputs": ("codes", "histogram", *(["cells"] if settings.get("cells") else [])),
+        "outputs": () if decides_on_chip(model) else outputs,
         "max_width": _grown(width, CoreConfig.max_width, WIDTH_LIMIT),
         "max_height": _grown(height, CoreConfig.max_height, HEIGHT_LIMIT),
     }
-    config = config or CoreConfig(**{**defaults, **settings})
+    config = config or CoreConfig.for_model(model, **{**defaults, **settings})
     config.check_model(model)
     for (height, width), name in sizes.items():
         if width > WIDTH_LIMIT or height > HEIGHT_LIMIT:

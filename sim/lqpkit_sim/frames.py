@@ -7,6 +7,7 @@ import numpy as np
 
 from lqpkit.images import Source, planes
 from lqpkit.model import Model
+from lqpkit.scoring.levels import Level
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.driver import RegisterWrites, Write
 from lqpkit_hw.external.image import memory_image
@@ -17,11 +18,12 @@ from lqpkit_sim.script import Script, beat_rows
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`planes` is (channels, rows, columns), at the model's depth."""
+    """`planes` is (channels, rows, columns), at the model's depth. A detector takes a `level`."""
 
     planes: np.ndarray
     name: str = "frame"
     region: Region | None = None
+    level: Level | None = None
 
     @classmethod
     def of(cls, image: Source, model: Model, region: Region | None = None) -> "Frame":
@@ -52,7 +54,7 @@ class Host:
 
     def send(self, frame: Frame) -> int:
         """Returns the number of the frame's first beat."""
-        self.set_frame(*frame.size, frame.region)
+        self.set_frame(*frame.size, frame.region, frame.level)
         return self.send_beats(self.beats(frame))
 
     def send_beats(self, beats: np.ndarray, frames: int = 1) -> int:
@@ -60,10 +62,13 @@ class Host:
         self.started += frames
         return self.script.send(beats)
 
-    def set_frame(self, height: int, width: int, region: Region | None = None) -> None:
+    def set_frame(
+        self, height: int, width: int, region: Region | None = None, level: Level | None = None
+    ) -> None:
         """Change the settings as soon as the frame before has taken its own."""
-        if self._settings != (height, width, region):
-            self._settings = height, width, region
+        if self._settings != (height, width, region, level):
+            self._settings = height, width, region, level
+            self.write(self.writes.level(level) if level else ())
             *staged, commit = self.writes.frame(height, width, region)
             self.write(staged)
             self.await_start()

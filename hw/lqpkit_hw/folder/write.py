@@ -40,7 +40,7 @@ class MemoryFacts(NamedTuple):
 
 def write_ip(model: Model, folder: PathLike, config: CoreConfig | None = None) -> list[Path]:
     """Write the core's Verilog and everything that goes with it. Returns the files' paths."""
-    files = _ip_files(model, config or CoreConfig())
+    files = _ip_files(model, config or CoreConfig.for_model(model))
     with atomic_folder(folder) as scratch:
         for name, content in files.items():
             (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -49,8 +49,9 @@ def write_ip(model: Model, folder: PathLike, config: CoreConfig | None = None) -
 
 def table_image(model: Model, config: CoreConfig) -> bytes:
     """Little-endian 32-bit words: the shape, the thresholds, then each table's words."""
-    thresholds = [threshold for feature in model.features for threshold in feature.thresholds]
-    parts = [[registers.shape_fingerprint(model), *thresholds]]
+    known = registers.register_map(model, config)
+    thresholds = [r.reset for r in known.values() if r.address >= registers.THRESHOLDS_AT]
+    parts = [[known["shape"].reset, *thresholds]]
     tables = [image.words for image in table_images(model, config)]
     return b"".join(np.asarray(part, "<u4").tobytes() for part in (*parts, *tables))
 

@@ -57,7 +57,7 @@ def build(
     elif link:
         raise InputError(f"--{next(iter(link))} needs --board")
     else:
-        config = CoreConfig(**core)
+        config = CoreConfig.for_model(loaded, **core)
         built = lqpkit_boards.build_device(loaded, config, str(device), output, **effort)
     sizes = {name: getattr(config, name) for name in ("lanes", "max_width", "max_height")}
     report(str(built), built.as_dict() | sizes | {"board": board}, as_json)

@@ -1,0 +1,1 @@
+"""The scoring stage, which turns cells into classes or detections, and its reducer."""

@@ -1,0 +1,12 @@
+from .accuracy import Loss as Loss
+from .accuracy import classifier_loss as classifier_loss
+from .accuracy import detector_loss as detector_loss
+from .answers import ClassMap as ClassMap
+from .answers import Objects as Objects
+from .job import Job as Job
+from .job import answer as answer
+from .levels import Level as Level
+from .quantization import quantize as quantize
+from .scorer import ClassScorer as ClassScorer
+from .scorer import Scorer as Scorer
+from .scorer import WindowScorer as WindowScorer
