@@ -1,13 +1,15 @@
 """Linear filters over a map of cells, at a cost that follows the number of non-zero bins."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from lqpkit.detect.simd import add_scaled, load, store
+from lqpkit.detect.simd import add_scaled, load, store, zeros
 
-LANES = 96  # three vectors of 32 fill twelve of the sixteen AVX2 registers
+# Three cells at a time share each load of weights, and their sums fill twelve AVX2 registers.
+# Neighbouring cells have much the same empty bins, so little of the sparsity is lost.
+LANES, GROUP = 32, 3
 
 
 class Region(NamedTuple):
@@ -80,27 +82,16 @@ def _correlate(
 ) -> None:
     rows, columns, count = scores.shape
     chunks, bins, _ = weights.shape
-    span, stride = columns + width - 1, height * count
-    starts = np.empty(span + 1, np.uint32)
-    places = np.empty(span * bins, np.uint32)
-    values = np.empty(span * bins, np.float32)
-    sums = np.empty(span * stride + chunks * LANES, np.float32)
+    groups, stride = -(-(columns + width - 1) // GROUP), height * count
+    line = np.empty((groups * GROUP, bins), np.float32)
+    starts, used = np.empty(groups + 1, np.uint32), np.empty(groups * bins, np.uint32)
+    sums = np.empty(len(line) * stride + chunks * LANES, np.float32)
     for y in range(rows + height - 1):
-        _list_non_zero(cells, top + y, left, starts, places, values)
+        _copy_line(cells, top + y, left, line)
+        _list_used_bins(line.view(np.uint32), starts, used)
         sums[:] = 0
         for chunk in range(chunks):
-            first = chunk * bins * LANES
-            for x in range(span):
-                at = x * stride + chunk * LANES
-                a, b, c = load(sums, at, 32), load(sums, at + 32, 32), load(sums, at + 64, 32)
-                for entry in range(starts[x], starts[x + 1]):
-                    row, value = first + places[entry], values[entry]
-                    a = add_scaled(a, load(weights, row, 32), value)
-                    b = add_scaled(b, load(weights, row + 32, 32), value)
-                    c = add_scaled(c, load(weights, row + 64, 32), value)
-                store(sums, at, a)
-                store(sums, at + 32, b)
-                store(sums, at + 64, c)
+            _add_products(line, starts, used, weights[chunk], sums[chunk * LANES :], stride)
         for down in range(max(0, y - rows + 1), min(height, y + 1)):
             _add_row(scores[y - down], sums[(width - 1) * stride + down * count :], stride)
 
@@ -119,20 +110,58 @@ def _add_row(scores: np.ndarray, sums: np.ndarray, stride: int) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _list_non_zero(
-    cells: np.ndarray, y: int, left: int, starts: np.ndarray, places: np.ndarray, values: np.ndarray
-) -> None:
+def _copy_line(cells: np.ndarray, y: int, left: int, line: np.ndarray) -> None:
     rows, columns, bins = cells.shape
-    found = np.uint64(0)
-    for x in range(len(starts) - 1):
-        starts[x] = found
-        if 0 <= y < rows and 0 <= left + x < columns:
-            cell = cells[y, left + x]
-            bits = cell.view(np.uint32)
+    for x in range(len(line)):
+        inside = 0 <= y < rows and 0 <= left + x < columns
+        if inside:
             for index in range(bins):
-                places[found], values[found] = index * LANES, cell[index]
-                found += np.uint64(bits[index] != 0)
+                line[x, index] = cells[y, left + x, index]
         else:
-            places[found], values[found] = bins * LANES, 1
-            found += np.uint64(1)
+            line[x] = 0
+        line[x, bins] = not inside
+
+
+@njit(cache=True, nogil=True)
+def _list_used_bins(bits: np.ndarray, starts: np.ndarray, used: np.ndarray) -> None:
+    found = np.uint64(0)
+    for group in range(len(starts) - 1):
+        starts[group], x = found, group * GROUP
+        for index in range(bits.shape[1]):
+            used[found] = index
+            found += np.uint64(bits[x, index] | bits[x + 1, index] | bits[x + 2, index] != 0)
     starts[-1] = found
+
+
+@njit(cache=True, nogil=True)
+def _add_products(
+    line: np.ndarray,
+    starts: np.ndarray,
+    used: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    stride: int,
+) -> None:
+    for group in range(len(starts) - 1):
+        x = group * GROUP
+        a = b = c = d = zeros(8), zeros(8), zeros(8)
+        for entry in range(starts[group], starts[group + 1]):
+            index = used[entry]
+            values, at = (line[x, index], line[x + 1, index], line[x + 2, index]), index * LANES
+            a = _add_three(a, load(weights, at, 8), values)
+            b = _add_three(b, load(weights, at + 8, 8), values)
+            c = _add_three(c, load(weights, at + 16, 8), values)
+            d = _add_three(d, load(weights, at + 24, 8), values)
+        for cell in range(GROUP):
+            for part, totals in enumerate((a, b, c, d)):
+                at = (x + cell) * stride + 8 * part
+                store(sums, at, add_scaled(load(sums, at, 8), totals[cell], 1))
+
+
+@njit(inline="always")
+def _add_three(totals: Any, row: Any, values: Any) -> Any:
+    return (
+        add_scaled(totals[0], row, values[0]),
+        add_scaled(totals[1], row, values[1]),
+        add_scaled(totals[2], row, values[2]),
+    )

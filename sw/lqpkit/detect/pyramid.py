@@ -20,6 +20,9 @@ class Pyramid:
         self.features, self.cell, self.levels = features, cell, levels
         self.height, self.width = next(iter(picture.values())).shape[1:]
         self._octaves = [picture]
+        # Once glibc has freed a block this large, it recycles smaller ones without returning them
+        # to the system. Otherwise, faulting each level's pages in costs more than filling them.
+        np.empty(30 << 20, np.uint8)
 
     def pitch(self, level: int) -> float:
         """The side of a cell, in pixels of the picture."""

@@ -41,6 +41,12 @@ def _load(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return vector(array, types.intp, lanes), emit
 
 
+@intrinsic(prefer_literal=True)
+def _zeros(typing: Any, lanes: Any) -> Any:
+    vector = Vector(lanes.literal_value)
+    return vector(lanes), lambda context, *_: ir.Constant(context.get_value_type(vector), None)
+
+
 @intrinsic
 def _store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -63,5 +69,6 @@ def _add_scaled(typing: Any, total: Any, vector: Any, factor: Any) -> Any:
 
 
 load: Any = _load  # load(array, start, lanes), where lanes is a constant power of two
+zeros: Any = _zeros  # zeros(lanes)
 store: Any = _store  # store(array, start, vector)
 add_scaled: Any = _add_scaled  # add_scaled(total, vector, factor) is total + vector * factor
