@@ -1,9 +1,12 @@
+from .demonstration import demo as demo
 from .frames import Frame as Frame
 from .frames import Host as Host
 from .player import play as play
+from .scenario import Scenario as Scenario
 from .script import Script as Script
 from .serial_port import VirtualPort as VirtualPort
 from .simulation import Simulation as Simulation
 from .simulation import simulate as simulate
+from .soaking import soak as soak
 from .verification import Verification as Verification
 from .verification import verify as verify
