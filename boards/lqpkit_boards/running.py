@@ -1,17 +1,19 @@
 """Images through a board, and their comparison with the model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lqpkit.errors import CheckFailed, InputError
+from lqpkit.extraction import refuse_overwriting
 from lqpkit.files import PathLike
-from lqpkit.images import find_images, open_image
+from lqpkit.images import Source, find_images, open_image
 from lqpkit.model import Model
 from lqpkit.model_file import save_arrays
+from lqpkit.scoring.job import PICTURE_SUFFIXES, Job, check_picture, seen_image
 from lqpkit_boards.protocol import BAUD
 from lqpkit_boards.self_tests import SelfTest, run_self_test
 from lqpkit_boards.session import Session
@@ -20,21 +22,25 @@ from lqpkit_hw.results import Region, expected_array
 
 @dataclass(frozen=True)
 class ImageResult:
-    """`mismatches` counts the values that differ from the model's, if they were compared."""
+    """`mismatches` counts the values that differ from the model's, if they were compared.
+
+    `answer` is a classifier's or detector's, in plain values, and `summary` the same as text.
+    """
 
     image: str
     shapes: dict[str, tuple[int, ...]]
     histogram: list[int] | None
     mismatches: int | None
     output: str | None
+    answer: dict[str, Any] = field(default_factory=dict)
+    summary: str = ""
 
     def __str__(self) -> str:
         arrays = ", ".join(f"{name} {shape}" for name, shape in self.shapes.items())
         verdicts = {None: "", 0: ", equal to the model"}
         verdict = verdicts.get(self.mismatches, f", {self.mismatches} values DIFFER from the model")
-        return f"{self.image}: {arrays}{verdict}" + (
-            f"; wrote {self.output}" if self.output else ""
-        )
+        wrote = f"; wrote {self.output}" if self.output else ""
+        return f"{self.image}: {arrays}{verdict}{wrote}\n{self.summary}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -73,64 +79,86 @@ def run(
     region: Region | None = None,
     compare: bool = True,
     self_test: bool = False,
+    levels: int | None = None,
+    threshold: float | None = None,
+    picture: PathLike | None = None,
 ) -> RunReport:
     """Send image files, or folders of them, through the board on `port`.
 
     `output` is an .npz file for one image, or else a folder. `RunReport.check` raises on a wrong
-    result. For arrays in and out, use `Session`.
+    result. For arrays in and out, use `Session`. `picture` is a file or folder for class maps or
+    boxes; for `levels` and `threshold`, see `scoring.Job`.
     """
     paths = find_images(images)
     if not paths and not self_test:
         raise InputError("give an image to send, or --self-test")
-    targets = _targets(paths, output)
+    targets, pictures = _targets(paths, output, ".npz"), _targets(paths, picture, *PICTURE_SUFFIXES)
+    refuse_overwriting([*paths], [*pictures])
     with Session(model, port, baud) as session:
+        scored = "scores" in session.config.outputs
+        check_picture(next(iter(pictures), None), scored)
         tested = run_self_test(session) if self_test else None
-        results = [
-            _run_image(session, path, target, region, compare)
-            for path, target in zip(paths, targets, strict=True)
-        ]
+        results = []
+        for path, target, drawing in zip(paths, targets, pictures, strict=True):
+            source = open_image(path)
+            job = Job(model, source, scored, levels, threshold)
+            results.append(_run_image(session, source, job, target, drawing, region, compare))
     mismatches = sum(result.mismatches or 0 for result in results) if compare else None
     link = session.connection
     return RunReport(results, tested, mismatches, link.repeats, link.clock_mhz)
 
 
-def _targets(paths: Sequence[Path], output: PathLike | None) -> Sequence[Path | None]:
+def _targets(
+    paths: Sequence[Path], output: PathLike | None, *suffixes: str
+) -> Sequence[Path | None]:
     if output is None:
         return [None] * len(paths)
     target = Path(output)
-    if target.suffix.lower() == ".npz":
+    if target.suffix.lower() in suffixes:
         if len(paths) != 1:
             raise InputError(
-                f"{target} can hold one image's arrays, not {len(paths)}; give a folder"
+                f"{target} can hold one image's results, not {len(paths)}; give a folder"
             )
         return [target]
     if target.is_file():
-        raise InputError(f"{target} is a file; give a folder, or a name that ends in .npz")
+        raise InputError(f"{target} is a file; give a folder, or a name that ends in {suffixes[0]}")
     distinct = len({path.stem.casefold() for path in paths}) == len(paths)
     return [
-        target / f"{'' if distinct else f'{n}-'}{path.stem}.npz" for n, path in enumerate(paths)
+        target / f"{'' if distinct else f'{n}-'}{path.stem}{suffixes[0]}"
+        for n, path in enumerate(paths)
     ]
 
 
 def _run_image(
-    session: Session, path: Path, target: Path | None, region: Region | None, compare: bool
+    session: Session,
+    source: Source,
+    job: Job,
+    target: Path | None,
+    drawing: Path | None,
+    region: Region | None,
+    compare: bool,
 ) -> ImageResult:
-    source = open_image(path)
-    arrays = session.process(source, region)
-    mismatches = None
-    if compare:
-        mismatches = sum(
-            _differences(
-                arrays[port.name],
-                expected_array(session.model, session.config, port, source, region),
-            )
-            for port in session.ports
-        )
+    model, frames, mismatches = session.model, [], 0
+    for pixels, level in job.frames:
+        sent = seen_image(model, pixels, None) if frames else source
+        frames.append(found := session.process(sent, region, level))
+        for port in session.ports if compare else ():
+            seen = seen_image(model, pixels, level)
+            expected = expected_array(model, session.config, port, seen, region, level)
+            mismatches += _differences(found[port.name], expected)
+    arrays, answer = frames[0], None
+    if "scores" in arrays:
+        answer = job.answer([frame.pop("scores") for frame in frames])
+        arrays = answer.arrays | arrays
+        if drawing:
+            answer.draw(drawing, source)
     if target:
         save_arrays(target, arrays)
     shapes = {name: array.shape for name, array in arrays.items()}
     histogram = arrays["histogram"].tolist() if "histogram" in arrays else None
-    return ImageResult(str(path), shapes, histogram, mismatches, str(target) if target else None)
+    verdict, output = mismatches if compare else None, str(target) if target else None
+    told = (answer.as_dict(), str(answer)) if answer else ({}, "")
+    return ImageResult(source.name, shapes, histogram, verdict, output, *told)
 
 
 def _differences(found: np.ndarray, expected: np.ndarray) -> int:

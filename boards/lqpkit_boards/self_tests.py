@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from lqpkit.errors import require_range
 from lqpkit.images import open_image
+from lqpkit.scoring.levels import Level
+from lqpkit.scoring.scorer import LOWEST_THRESHOLD
 from lqpkit_boards.connection import Watchdog
 from lqpkit_boards.pattern import pattern_frames, signature
 from lqpkit_boards.session import Session
@@ -50,8 +52,9 @@ def run_self_test(
     rows = max(session.model.min_size[0], min(config.max_height, MOST_PIXELS // config.max_width))
     width, height = size or (config.max_width, rows)
     first = session.frames
-    session.start_frames(height, width, generated=frames)
-    expected = _signatures(session, range(first, first + frames), height, width)
+    level = Level(0, LOWEST_THRESHOLD) if config.detects(session.model) else None
+    session.start_frames(height, width, level=level, generated=frames)
+    expected = _signatures(session, range(first, first + frames), height, width, level)
 
     beats, drain = frames * height * -(-width // config.lanes), _drain_clocks(session, width)
     hopeless, watch = SLOWEST_MEMORY * (beats * config.lanes + frames * drain), Watchdog()
@@ -88,10 +91,12 @@ def _drain_clocks(session: Session, width: int) -> int:
 def _never_stalls(session: Session, width: int) -> bool:
     cells = [port.format for port in session.ports if isinstance(port.format, CellFormat)]
     wide = all(0 < (each.plan.narrowest or 0) <= width >> each.octave for each in cells)
-    return wide and session.config.memory == "onchip"
+    return wide and session.config.memory == "onchip" and "scores" not in session.config.outputs
 
 
-def _signatures(session: Session, numbers: range, height: int, width: int) -> dict[str, int]:
+def _signatures(
+    session: Session, numbers: range, height: int, width: int, level: Level | None
+) -> dict[str, int]:
     model, config = session.model, session.config
     images = pattern_frames(model.features[0], config.lanes, len(numbers), height, width)
     images = images[:, 0] if images.shape[1] == 1 else images.transpose(0, 2, 3, 1)
@@ -99,7 +104,9 @@ def _signatures(session: Session, numbers: range, height: int, width: int) -> di
     return {
         port.name: signature(
             [
-                port.format.encode(expected_array(model, config, port, source), Status(number))
+                port.format.encode(
+                    expected_array(model, config, port, source, None, level), Status(number)
+                )
                 for number, source in zip(numbers, sources, strict=True)
             ]
         )

@@ -10,6 +10,9 @@ from lqpkit.errors import CheckFailed, InputError
 from lqpkit.images import ImageLike, open_image, planes
 from lqpkit.model import Model
 from lqpkit.progress import track
+from lqpkit.scoring.job import seen_image
+from lqpkit.scoring.levels import Level
+from lqpkit.scoring.quantization import window_scorer
 from lqpkit_boards.connection import Connection, RegisterBus, Watchdog
 from lqpkit_boards.protocol import BAUD, FRAMES, Channel
 from lqpkit_hw.driver import Driver, Write
@@ -64,8 +67,13 @@ class Session:
     def close(self) -> None:
         self.connection.close()
 
-    def process(self, image: ImageLike, region: Region | None = None) -> dict[str, np.ndarray]:
-        """The core's arrays for an image, named as the model names them."""
+    def process(
+        self, image: ImageLike, region: Region | None = None, level: Level | None = None
+    ) -> dict[str, np.ndarray]:
+        """The core's arrays for an image, named as the model names them.
+
+        A detector's core first reduces the image as `level` says.
+        """
         feature = self.model.features[0]
         source = open_image(image)
         source.require_size(*self.model.min_size)
@@ -76,7 +84,10 @@ class Session:
                 f"{self.config.max_width} x {self.config.max_height} (--max-width, --max-height)"
             )
         pixels = planes(source, feature)
-        self.start_frames(height, width, region=region)
+        self.start_frames(height, width, region=region, level=level)
+        if level:
+            seen = seen_image(self.model, pixels, level)
+            height, width = seen.height, seen.width
         video = pack_video(pixels, feature, self.config.lanes).data.tobytes()
         inboxes = [_Inbox(self.connection.largest_payload) for _ in self.ports]
         steps = len(video) // PROGRESS_BYTES + 1
@@ -88,9 +99,18 @@ class Session:
         }
 
     def start_frames(
-        self, height: int, width: int, *, region: Region | None = None, generated: int = 0
+        self,
+        height: int,
+        width: int,
+        *,
+        region: Region | None = None,
+        level: Level | None = None,
+        generated: int = 0,
     ) -> None:
         """Expect one frame from the link, or start so many from the pattern generator."""
+        if self.config.detects(self.model):
+            level = level or Level(0, window_scorer(self.model).threshold)
+            self._driver.send(self._driver.writes.level(level))
         self._driver.set_frame(height, width, region)
         sizes = {"beats": -(-width // self.config.lanes) - 2, "rows": height - 2}
         frames = FRAMES.const(sizes | {"frames": generated or 1, "generated": generated > 0})

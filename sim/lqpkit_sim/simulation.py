@@ -1,6 +1,6 @@
 """One image through the hardware: arrays in, arrays out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from lqpkit.files import PathLike
 from lqpkit.images import ImageLike, open_image
 from lqpkit.model import Model
 from lqpkit.model_file import load, save_arrays
+from lqpkit.scoring.answers import Answer
+from lqpkit.scoring.job import Job, check_picture
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.results import Region, ResultPort, result_ports
 from lqpkit_sim.fitting import fit_core
@@ -29,6 +31,8 @@ class Simulation:
     cycles:        clocks from the first pixel in to the last result out.
     input_stalls:  clocks in which the core kept a beat of pixels waiting.
     lookups, memory_reads:  for external tables, the patterns looked up and those that missed.
+    answer:        a classifier's map or a detector's boxes, whose arrays are among the others.
+    frames:        one for each level of a detector's pyramid. The counts above cover them all.
     """
 
     arrays: dict[str, np.ndarray]
@@ -38,6 +42,8 @@ class Simulation:
     config: CoreConfig
     lookups: int = 0
     memory_reads: int = 0
+    answer: Answer | None = None
+    frames: int = 1
 
     @property
     def hit_rate(self) -> float:
@@ -58,6 +64,9 @@ def simulate(
     region: Region | None = None,
     depth: int | None = None,
     waveform: PathLike | None = None,
+    levels: int | None = None,
+    threshold: float | None = None,
+    picture: PathLike | None = None,
     **core: Any,
 ) -> Simulation:
     """Stream an image through a core at full rate, and save the arrays in `output` if given.
@@ -65,33 +74,46 @@ def simulate(
     The core is `config`, or has the `CoreConfig` settings in `core`, such as `lanes=8`. By default
     it is large enough for the image and puts out codes, the histogram and any cells. With
     `memory="external"`, `memory_latency`, `memory_interval` and `memory_model` set the `Memory`.
+    A classifier or detector puts out scores instead, which `picture` draws; see `scoring.Job`.
     """
-    refuse_overwriting([model, image], [output, waveform])
+    refuse_overwriting([model, image], [output, waveform, picture])
     model = load(model)
     source = open_image(image, depth)
     memory = Memory.take(core, config)
     config = fit_core(model, [source], config, core)
-    frame = Frame.of(source, model, region)
+    scored = "scores" in config.outputs
+    check_picture(picture, scored)
+    job = Job(model, source, scored, levels, threshold)
+    frames = [Frame(pixels, source.name, region, level) for pixels, level in job.frames]
     host = Host(model, config, Script(memory=memory))
-    host.send(frame)
+    for frame in frames:
+        host.send(frame)
     host.await_results()
     counters = ("memory_lookups", "memory_reads") if config.memory == "external" else ()
     reads = [host.read(counter) for counter in counters]
     recording = play(model, config, host.script, simulator, Waveform.at(waveform))
     if recording.hang:
         raise CheckFailed(recording.hang)
-    arrays = dict(_array(model, port, recording, frame) for port in result_ports(model, config))
+    ports, answer = result_ports(model, config), None
+    arrays = dict(_array(model, port, recording, frames[0]) for port in ports[scored:])
+    if scored:
+        scores = [_array(model, ports[0], recording, f, n)[1] for n, f in enumerate(frames)]
+        answer = job.answer(scores)
+        arrays = answer.arrays | arrays
+        if picture:
+            answer.draw(picture, source)
     if output:
         save_arrays(output, arrays)
     cycles = recording.last_clock - int(recording.sent[0]) + 1
-    counts = map(recording.value, reads)
-    return Simulation(arrays, frame.pixels, cycles, recording.input_stalls, config, *counts)
+    counts, pixels = map(recording.value, reads), sum(frame.pixels for frame in frames)
+    simulation = Simulation(arrays, pixels, cycles, recording.input_stalls, config, *counts)
+    return replace(simulation, answer=answer, frames=len(frames))
 
 
 def _array(
-    model: Model, port: ResultPort, recording: Recording, frame: Frame
+    model: Model, port: ResultPort, recording: Recording, frame: Frame, number: int = 0
 ) -> tuple[str, np.ndarray]:
-    packet = recording.packets[port.name][0]
+    packet = recording.packets[port.name][number]
     if not packet.status.good:
         raise CheckFailed(f"the core marked the frame as bad: {packet.status.faults.name}")
     array = np.ascontiguousarray(port.format.decode(packet, *frame.size))

@@ -1,5 +1,6 @@
 """Hardware against model, on the user's images and on hard frames, under random stalls."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lqpkit.errors import InputError
 from lqpkit.extraction import refuse_overwriting
 from lqpkit.files import PathLike
 from lqpkit.images import ImageLike, Source, find_images, open_image
 from lqpkit.model import Model
 from lqpkit.model_file import load
 from lqpkit.progress import note, track
+from lqpkit.scoring.job import Job, answer, check_picture
 from lqpkit_hw.config import CoreConfig
 from lqpkit_sim.comparison import Mismatch, compare_frames
 from lqpkit_sim.fitting import fit_core
@@ -73,34 +76,52 @@ def verify(
     seed: int = 0,
     depth: int | None = None,
     waveform: PathLike | None = None,
+    levels: int | None = None,
+    picture: PathLike | None = None,
     **core: Any,
 ) -> Verification:
     """Check every output bit for images or folders of them. The result is true if all agree.
 
     The core is chosen as by `simulate`. `seed` fixes the stalls and the hard frames. `waveform` is
     a VCD file for the clocks that lead up to the first mismatch, or else for the start of the run.
+    A detector reports every window of `levels` scales an octave. If all agree, `picture` gets the
+    first image's class map or boxes.
     """
     listed = _listed(images)
-    refuse_overwriting([model, *listed], [waveform])
+    refuse_overwriting([model, *listed], [waveform, picture])
     model = load(model)
     memory = Memory.take(core, config)
     config = fit_core(model, (open_image(image, depth) for image in listed), config, core)
-    photographs = (Frame.of(open_image(image, depth), model) for image in listed)
-    hard = hard_frames(model, config, seed)
-    count, pixels, mismatches = len(hard) + len(listed), 0, 0
+    check_picture(picture, "scores" in config.outputs)
+    if picture and not listed:
+        raise InputError("give an image for the picture")
+    each = track(listed, "Verifying") if len(listed) > 1 else listed
+    photographs = (f for i in each for f in _frames(model, config, open_image(i, depth), levels))
+    count, pixels, mismatches = 0, 0, 0
     shown, first = None, None
-    frames = track(chain(photographs, hard), "Verifying", count) if len(listed) > 1 else None
-    for number, batch in enumerate(_batches(frames or chain(photographs, hard))):
+    for number, batch in enumerate(_batches(chain(photographs, hard_frames(model, config, seed)))):
         run = _Run(model, config, batch, simulator, seed + number, memory)
         found = run.mismatches()
-        pixels += sum(frame.pixels for frame in batch)
+        count, pixels = count + len(batch), pixels + sum(frame.pixels for frame in batch)
         mismatches += sum(mismatch.count for mismatch in found)
         if found and not first:
             shown, first = _earliest_stage(run, found[0])
         shown = shown or run
     if waveform and shown:
         shown.play(Waveform.at(waveform, first.clock if first else 0))
+    if picture and not first:
+        source = open_image(listed[0], depth)
+        answer(model, source, levels=levels).draw(picture, source)
     return Verification(count, pixels, mismatches, first, config)
+
+
+def _frames(model: Model, config: CoreConfig, image: Source, levels: int | None) -> list[Frame]:
+    every_window = -math.inf if config.detects(model) else None
+    job = Job(model, image, "scores" in config.outputs, levels, every_window)
+    return [
+        Frame(pixels, f"{image.name} at level {number}" if level else image.name, None, level)
+        for number, (pixels, level) in enumerate(job.frames)
+    ]
 
 
 def _listed(images: ImageLike | Iterable[ImageLike]) -> list[ImageLike]:

@@ -1,5 +1,6 @@
 from . import classify as classify
 from . import presets as presets
+from . import scoring as scoring
 from .cell_grid import CellGrid as CellGrid
 from .classify.transformer import LQPTransformer as LQPTransformer
 from .errors import CheckFailed as CheckFailed

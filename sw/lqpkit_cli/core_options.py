@@ -15,18 +15,12 @@ Command = Callable[..., Any]
 
 
 def core_options(command: Command) -> Command:
-    """Add the CORE options. The command receives `config`, a `CoreConfig`."""
-
-    @functools.wraps(command)
-    def wrapper(*arguments: Any, **options: Any) -> Any:
-        config = CoreConfig(**_take_settings(options))
-        return command(*arguments, config=config, **options)
-
-    return _with_options(wrapper, "", "histogram, or cells with --cells")
+    """Add the CORE options. The command receives `core`, the settings that were given."""
+    return _with_options(_given(command), "", "histogram, or cells with --cells")
 
 
 def fitted_core_options(command: Command) -> Command:
-    """The same for a command that has images. It receives `core`, the settings that were given."""
+    """The same for a command that has images."""
     return _with_options(
         _given(command), ", or what the images need", "histogram,codes and any cells"
     )
@@ -72,7 +66,7 @@ def _with_options(command: Command, or_fitted: str, outputs: str) -> Command:
             "--outputs",
             _names,
             f"Result streams, with commas between: {', '.join(OUTPUTS)}.",
-            outputs,
+            f"{outputs}; scores for a linear classifier or a detector",
             multiple=True,
             metavar="NAMES",
         ),

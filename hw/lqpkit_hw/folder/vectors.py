@@ -7,9 +7,13 @@ import numpy as np
 
 from lqpkit.images import Source, open_image, planes
 from lqpkit.model import Model
+from lqpkit.scoring.job import seen_image
+from lqpkit.scoring.levels import Level
+from lqpkit.scoring.scorer import LOWEST_THRESHOLD
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.driver import RegisterWrites, Write
 from lqpkit_hw.results import Region, ResultPort, expected_array, result_ports
+from lqpkit_hw.scoring.plan import scored_size
 from lqpkit_hw.status import Status
 from lqpkit_hw.video import pack_video, video_bits
 
@@ -43,10 +47,11 @@ class Beats:
 
 @dataclass(frozen=True)
 class Frame:
-    image: Source
+    image: Source  # after any reducer
     region: Region | None
     writes: list[Write]
     beats: range  # its place in the video
+    level: Level | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,10 @@ def make_vectors(model: Model, config: CoreConfig) -> Vectors:
         beats, start = pack_video(planes(image, feature), feature, lanes), len(video.words)
         video.extend(beats.data, beats.user, beats.last)
         place = range(start, len(video.words))
-        frames.append(Frame(image, region, writes.frame(height, width, region), place))
+        level = Level(number, LOWEST_THRESHOLD) if config.detects(model) else None
+        settings = [*(writes.level(level) if level else ()), *writes.frame(height, width, region)]
+        seen = seen_image(model, planes(image, feature), level)
+        frames.append(Frame(seen, region, settings, place, level))
     ports = result_ports(model, config)
     return Vectors(frames, video, [_results(model, config, port, frames) for port in ports])
 
@@ -77,8 +85,9 @@ def make_vectors(model: Model, config: CoreConfig) -> Vectors:
 def _size(model: Model, config: CoreConfig, number: int) -> tuple[int, int]:
     rows, columns = model.min_size
     cell = config.cells.size << max(band.octave for band in model.bands) if config.cells else 0
-    height = max(rows + 8, cell * (2 - number)) + number
-    width = max(columns + 16, cell * 2) + 1 + number * config.lanes
+    scored_rows, scored_columns = scored_size(model, config)
+    height = max(rows + 8, cell * (2 - number), scored_rows) + number
+    width = max(columns + 16, cell * 2, scored_columns) + 1 + number * config.lanes
     return min(height, config.max_height), min(width, config.max_width)
 
 
@@ -97,7 +106,7 @@ def _image(model: Model, height: int, width: int) -> Source:
 def _results(model: Model, config: CoreConfig, port: ResultPort, frames: list[Frame]) -> Beats:
     beats = Beats(port.prefix, port.format.data_bits, port.format.user_bits, [])
     for number, frame in enumerate(frames):
-        array = expected_array(model, config, port, frame.image, frame.region)
+        array = expected_array(model, config, port, frame.image, frame.region, frame.level)
         packet = port.format.encode(array, Status(number))
         beats.extend(packet.data, packet.user, np.arange(len(packet.user))[::-1] == 0)
     return beats

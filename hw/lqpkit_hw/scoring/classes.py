@@ -74,7 +74,7 @@ class ClassDecisions(Decisions):
     ) -> Any:
         """A clock later, the sum of the score and the ones that came before it at its address.
 
-        `address` comes `TO_PARTIALS` clocks before the score, `restart` one before, `done` one after.
+        `address` leads the score by `TO_PARTIALS` clocks and `restart` by one; `done` lags by one.
         """
         side = self._plan.window[0]
         shapes = [signed(len(score) + ceil_log2(count)) for count in range(1, side + 1)]

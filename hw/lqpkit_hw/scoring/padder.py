@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from lqpkit.scoring.scorer import VALUE_MAX
 from lqpkit_hw.beats import SLOTS, nested, result_layout
 from lqpkit_hw.buffers import SkidBuffer
+from lqpkit_hw.cells.parts import one_of
 from lqpkit_hw.cells.plan import ROOT_BITS
 from lqpkit_hw.pipeline import data_register, delayed
 from lqpkit_hw.scoring.plan import ScorePlan
@@ -47,7 +48,7 @@ class Padder(wiring.Component):
         slot, below = Signal(), Signal()
         rows = data_register(range(max(plan.before, plan.after) + 1), "rows")  # still to be added
         run, ends_row = data_register(range(-1, plan.max_columns), "run"), data_register(1, "ends")
-        columns = delayed(m, self.columns[slot], 1, "columns")
+        columns = delayed(m, one_of(list(self.columns), slot), 1, "columns")
         m.d.comb += [out.p.address.eq(plan.cell_beats), out.p.values[0].eq(VALUE_MAX)]
         m.d.comb += [marks.last.eq(1), marks.outside.eq(1)]
 

@@ -131,3 +131,12 @@ class ScorePlan:
 
     def bias_words(self, scorer: Scorer) -> np.ndarray:
         return (scorer.biases % (1 << self.score_bits)).astype(np.uint32)
+
+
+def scored_size(model: Model, config: CoreConfig) -> tuple[int, int]:
+    """Rows and columns of pixels that hold a few windows of cells, or zeros if none is scored."""
+    plan = ScorePlan.of(model, config) if "scores" in config.outputs else None
+    if not plan or not plan.cells:
+        return 0, 0
+    rows, columns = (max(2, side + 1 - plan.before - plan.after) for side in plan.window)
+    return rows * plan.cells.size, columns * plan.cells.size

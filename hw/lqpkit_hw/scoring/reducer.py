@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from lqpkit.feature import Feature
 from lqpkit_hw.adders import Adders, Term
 from lqpkit_hw.beats import SCALE_BITS, SIZE_BITS, SLOTS, flow, nested, pixel_layout
-from lqpkit_hw.cells.parts import registered, split
+from lqpkit_hw.cells.parts import one_of, registered, split
 from lqpkit_hw.pipeline import data_register, delayed
 from lqpkit_hw.scoring.parts import Taps, counter, put, stored
 
@@ -51,7 +51,6 @@ class Reducer(wiring.Component):
         now = self._TO_PHASES
         across, down = self._phases(m, valid, beat, now)
 
-        marks = beat[now].marks
         position = Taps(
             m,
             counter(m, "x", range(self._max_width), valid[now - 2], beat[now - 2].marks.row_end),
@@ -82,7 +81,7 @@ class Reducer(wiring.Component):
 
     def _phases(self, m: Module, valid: Taps, beat: Taps, now: int) -> tuple["_Axis", "_Axis"]:
         """Where the next output lies, across and down, for the beat that is `now` clocks late."""
-        slot = self.slots[beat[now - 3].marks.slot]
+        slot = self.slots.shape().elem_shape(one_of(list(self.slots), beat[now - 3].marks.slot))
         scale = Taps(m, slot.scale, "scale")
         last_row = delayed(m, delayed(m, slot.height, 1, "height") - 1, 1, "last_row")
         early, marks = beat[now - 1].marks, beat[now].marks

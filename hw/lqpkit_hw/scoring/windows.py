@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In
 
 from lqpkit.scoring.scorer import SCORE_BITS
 from lqpkit_hw.beats import SIZE_BITS, SLOTS, nested
-from lqpkit_hw.cells.parts import registered
+from lqpkit_hw.cells.parts import one_of, registered
 from lqpkit_hw.pipeline import RAM_LATENCY, delayed
 from lqpkit_hw.scoring.decisions import Decisions
 from lqpkit_hw.scoring.parts import Taps, counter, put, stored
@@ -31,7 +31,7 @@ class WindowDecisions(Decisions):
         valid, spot = last[self._to_sums + 2], delayed(m, spot, self._to_sums + 2, "spot")
 
         slot = counter(m, "slot", 1, valid & spot.marks.frame_end, 0)
-        threshold = delayed(m, self.thresholds[slot], 1, "threshold")
+        threshold = delayed(m, one_of(list(self.thresholds), slot), 1, "threshold")
         fired = delayed(m, score > threshold, 1, "fired")
         score = registered(m, score, signed(SCORE_BITS), "result")
         valid, spot = last[self._to_sums + 3], delayed(m, spot, 1, "judged")

@@ -1,3 +1,4 @@
+from .cell_training import train_cells as train_cells
 from .dataset import Dataset as Dataset
 from .dataset import read_classes as read_classes
 from .evaluation import Evaluation as Evaluation

@@ -12,13 +12,21 @@ from lqpkit.files import PathLike
 from lqpkit.learning.training_set import Images, training_set
 from lqpkit.model import Model
 from lqpkit.model_file import load
+from lqpkit.scoring.heads import CELL_CLASSIFIER, CLASSIFIER, head_kind
 
-HEAD_KIND = "classifier"
+HEAD_KIND = CLASSIFIER
 
 
 def predict(model: Model | PathLike, images: Images, *, n_jobs: int | None = -1) -> list[str]:
-    """The class of each image. A folder stands for its images, in sorted order."""
+    """The class of each image. A folder stands for its images, in sorted order.
+
+    A cell classifier gives the class that most cells have.
+    """
     model = load(model)
+    if head_kind(model) == CELL_CLASSIFIER:
+        from lqpkit.classify.cell_training import predict_cells
+
+        return predict_cells(model, images, n_jobs)
     classes = _classes(model)
     with training_set(images, rereads=False) as each:
         counts = histograms(model, each, n_jobs)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from lqpkit.model import Model
 
 CLASSIFIER, CELL_CLASSIFIER, DETECTOR = "classifier", "cell-classifier", "detector"
-WINDOWS = (1, 3, 5, 7, 9)  # cells along the side of a cell classifier's window
+WINDOWS, WINDOW = (1, 3, 5, 7, 9), 5  # cells along the side of a cell classifier's window
 
 
 def head_kind(model: Model) -> str | None:

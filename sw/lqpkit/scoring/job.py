@@ -1,10 +1,11 @@
 """One image as the frames that a core must see, and their results as one answer."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from lqpkit.errors import InputError
+from lqpkit.errors import InputError, require_choice
 from lqpkit.files import PathLike
 from lqpkit.images import ImageLike, Source, open_image, planes
 from lqpkit.model import Model, Region
@@ -12,8 +13,10 @@ from lqpkit.model_file import load
 from lqpkit.scoring.answers import Answer, ClassMap
 from lqpkit.scoring.heads import DETECTOR, head_kind
 from lqpkit.scoring.levels import Level
-from lqpkit.scoring.quantization import quantize
-from lqpkit.scoring.scorer import ClassScorer, WindowScorer
+from lqpkit.scoring.quantization import class_scorer, quantize
+from lqpkit.scoring.scorer import WindowScorer
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 class Job:
@@ -49,9 +52,15 @@ class Job:
         """From the `scores` array of each frame."""
         if self._replay:
             return self._replay.answer(results)
-        scorer = quantize(self._model)
-        assert isinstance(scorer, ClassScorer)
-        return ClassMap(scorer, results[0][..., 0], results[0][..., 1])
+        return ClassMap(class_scorer(self._model), results[0][..., 0], results[0][..., 1])
+
+
+def check_picture(picture: PathLike | None, scored: bool) -> None:
+    """Refuse, before the long work, a picture that could not be drawn."""
+    if picture:
+        if not scored:
+            raise InputError("a picture needs a linear classifier or a detector, and its scores")
+        require_choice("a picture's suffix", Path(picture).suffix.lower(), PICTURE_SUFFIXES)
 
 
 def seen_image(model: Model, pixels: np.ndarray, level: Level | None) -> Source:

@@ -39,6 +39,13 @@ def quantize(model: Model) -> ClassScorer | WindowScorer:
     return scorer
 
 
+def class_scorer(model: Model) -> ClassScorer:
+    scorer = quantize(model)
+    if not isinstance(scorer, ClassScorer):
+        raise InputError("the model holds a detector, not a classifier")
+    return scorer
+
+
 def window_scorer(model: Model) -> WindowScorer:
     scorer = quantize(model)
     if not isinstance(scorer, WindowScorer):

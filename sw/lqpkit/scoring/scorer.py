@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lqpkit.cell_grid import CellGrid
 from lqpkit.cells import normalize_cells
 from lqpkit.errors import InputError
-from lqpkit.images import ImageLike
+from lqpkit.images import ImageLike, Source, open_image
 from lqpkit.model import Model, Region
 
 VALUE_ONE = 256  # a normalised value of 1, which saturates to `VALUE_MAX`
@@ -32,6 +32,13 @@ def cell_bound(model: Model, weight_bits: int) -> int:
 def cell_values(model: Model, image: ImageLike, cell: int) -> np.ndarray:
     """The (rows, columns, bins) bytes that a scorer sees."""
     return model.cells(image, cell, "bilinear", "l1sqrt8")
+
+
+def scored_source(model: Model, image: ImageLike, cell: int) -> Source:
+    """The image, which must hold a cell and a pattern."""
+    source = open_image(image)
+    source.require_size(*(max(side, cell) for side in model.min_size))
+    return source
 
 
 def window_sums(values: np.ndarray, side: int) -> np.ndarray:
@@ -79,6 +86,14 @@ class Scorer:
     def score_bits(self) -> int:
         """Enough for any window with its bias, which is at most as large as its other terms."""
         return (2 * math.prod(self.window) * self.cell_bound).bit_length() + 1
+
+    def __str__(self) -> str:
+        rows, columns = self.window
+        seen = f"{columns} x {rows} cells of {self.cell} pixels" if self.cell else "whole images"
+        return (
+            f"{self.weights.size:,} weights of {self.weight_bits} bits, on {seen}. Scores have "
+            f"{self.score_bits} bits, and {self.scale:,.1f} stands for 1."
+        )
 
     def _products(self, values: np.ndarray) -> np.ndarray:
         """(*the weights' other axes, rows, columns). Floats are fast, and exact in this range."""

@@ -7,9 +7,11 @@ import click
 
 import lqpkit
 from lqpkit import classify as classifiers
+from lqpkit.cell_grid import CELL_SIZES
 from lqpkit.classify.settings import CODEBOOK_IMAGES, DISTANCES, KINDS, NORMS, PROTOCOLS, Classifier
 from lqpkit.errors import InputError
 from lqpkit.feature import Feature
+from lqpkit.scoring.heads import WINDOW, WINDOWS
 from lqpkit_cli.feature_options import (
     SEVERAL,
     Command,
@@ -89,19 +91,52 @@ def classify() -> None:
 
 @classify.command(epilog=SEVERAL)
 @click.option("-o", "--output", required=True, type=_FILE, help="The model file to write.")
+@click.option(
+    "--cells",
+    type=click.Choice(CELL_SIZES),
+    help="Classify each cell of this side, not whole images, with a linear classifier.",
+)
+@click.option(
+    "--window",
+    type=click.Choice(WINDOWS),
+    help=f"A cell is judged by a square of this many cells round it.  [default: {WINDOW}]",
+)
 @_features_or_model
 @_training_options
-def train(output: Path, as_json: bool, **options: Any) -> None:
-    """Learn codebooks and a classifier from DIR/CLASS/**/image."""
+def train(
+    output: Path, cells: int | None, window: int | None, as_json: bool, **options: Any
+) -> None:
+    """Learn codebooks and a classifier from DIR/CLASS/**/image.
+
+    The hardware can run one that is trained with --cells, or with --classifier linear.
+    """
+    if window and not cells:
+        raise InputError("--window is a setting of cells, so it needs --cells")
     dataset = classifiers.read_classes(options.pop("folder"))
-    model = classifiers.train(dataset, **options)
+    if cells:
+        penalty = _cell_penalty(options.pop("classifier"))
+        model = classifiers.train_cells(
+            dataset, cells=cells, window=window or WINDOW, penalty=penalty, **options
+        )
+    else:
+        model = classifiers.train(dataset, **options)
     model.save(output)
     images, classes = len(dataset.paths), dataset.classes
-    report(
-        f"Wrote {output}: {len(classes)} classes from {images} images, {model.bins} bins",
-        {"model": output, "classes": classes, "images": images, "bins": model.bins},
-        as_json,
-    )
+    lines = [f"Wrote {output}: {len(classes)} classes from {images} images, {model.bins} bins"]
+    values = {"model": output, "classes": classes, "images": images, "bins": model.bins}
+    if cells:
+        loss = lqpkit.scoring.classifier_loss(model, dataset, options["n_jobs"])
+        lines.append(f"On those images: {loss}")
+        values["quantization"] = asdict(loss) | {"loss": loss.points}
+    report("\n".join(lines), values, as_json)
+
+
+def _cell_penalty(classifier: Classifier) -> float:
+    source = click.get_current_context().get_parameter_source("classifier")
+    knn = classifier.kind == "knn" and source is not click.core.ParameterSource.DEFAULT
+    if knn or classifier.normalize not in (None, "l1sqrt"):
+        raise InputError("--cells goes with --classifier linear and --normalize l1sqrt alone")
+    return classifier.penalty
 
 
 @classify.command()

@@ -8,6 +8,7 @@ import lqpkit_boards
 from lqpkit_cli.board_options import baud_option, given
 from lqpkit_cli.image_options import region_option
 from lqpkit_cli.output import json_option, report
+from lqpkit_cli.scoring_options import levels_option, threshold_option
 
 
 @click.command()
@@ -16,6 +17,11 @@ from lqpkit_cli.output import json_option, report
 @click.option("--port", required=True, help="The board's serial port, such as /dev/ttyUSB0.")
 @baud_option
 @click.option("-o", "--output", type=Path, help="An .npz file for one image, or else a folder.")
+@click.option(
+    "--picture", type=Path, help="Draw class maps or boxes: a file for one image, or a folder."
+)
+@levels_option
+@threshold_option
 @region_option
 @click.option(
     "--compare/--no-compare", default=True, show_default=True, help="Check against the model."

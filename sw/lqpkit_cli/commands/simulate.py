@@ -6,6 +6,7 @@ import click
 import lqpkit_sim
 from lqpkit_cli.image_options import region_option
 from lqpkit_cli.output import report
+from lqpkit_cli.scoring_options import levels_option, threshold_option
 from lqpkit_cli.simulation_options import simulation_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -15,6 +16,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("model")
 @click.argument("image", type=_FILE)
 @click.option("-o", "--output", type=_FILE, help="The .npz file for the hardware's arrays.")
+@click.option("--picture", type=_FILE, help="Draw a classifier's map or a detector's boxes.")
+@levels_option
+@threshold_option
 @region_option
 @simulation_options
 def simulate(
@@ -28,6 +32,8 @@ def simulate(
     """Stream an image through the hardware, and count the clocks.
 
     MODEL is a model file, or `default`. The arrays are named and shaped as by `extract`.
+    A classifier gives `classes` and `margins`. A detector gets a frame for each level of its
+    pyramid, and gives `windows`, `boxes` and `box_scores`.
     """
     result = lqpkit_sim.simulate(model, image, output, **options, **core)
     shapes = {name: array.shape for name, array in result.arrays.items()}
@@ -46,4 +52,7 @@ def simulate(
             f"hit rate {result.hit_rate:.1%}",
         )
     values = {name: getattr(result, name) for name in counts}
+    if result.answer:
+        lines.append(str(result.answer))
+        values |= {"frames": result.frames, **result.answer.as_dict()}
     report("\n".join(lines), {**values, "output": output, "arrays": shapes}, as_json)

@@ -7,6 +7,7 @@ import click
 import lqpkit_sim
 from lqpkit.errors import CheckFailed
 from lqpkit_cli.output import report
+from lqpkit_cli.scoring_options import levels_option
 from lqpkit_cli.simulation_options import simulation_options
 
 
@@ -20,6 +21,8 @@ from lqpkit_cli.simulation_options import simulation_options
     show_default=True,
     help="Seed of the stalls and the hard frames.",
 )
+@click.option("--picture", type=Path, help="Draw the first image's class map or boxes.")
+@levels_option
 @simulation_options
 def verify(
     model: str, images: tuple[Path, ...], core: dict[str, Any], as_json: bool, **options: Any
@@ -29,7 +32,7 @@ def verify(
     The images, or folders of them, go through the core back to back, under random input gaps and
     back-pressure, followed by hard frames: flat, checkerboard, noise, ties, smallest and widest.
     On a mismatch it names the first stage and pixel that differ, and --waveform shows the clocks
-    that lead up to it.
+    that lead up to it. A detector is checked on every window of every level of the pyramid.
     """
     result = lqpkit_sim.verify(model, images, **options, **core)
     values = {name: getattr(result, name) for name in ("mismatches", "frames", "pixels")}

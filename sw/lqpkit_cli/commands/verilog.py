@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,13 +20,15 @@ from lqpkit_hw.config import CoreConfig
     help="Take video from a parallel camera bus on its own clock, not from AXI4-Stream.",
 )
 @json_option
-def verilog(model: str, output: Path, config: CoreConfig, as_json: bool) -> None:
+def verilog(model: str, output: Path, core: dict[str, Any], as_json: bool) -> None:
     """Write the IP core as a folder that needs no Python.
 
     It holds the Verilog, a datasheet, a C header, the table image, a FuseSoC core file, example
     constraints and a self-checking test bench.
     """
-    files = lqpkit_hw.write_ip(lqpkit.load(model), output, config)
+    loaded = lqpkit.load(model)
+    config = CoreConfig.for_model(loaded, **core)
+    files = lqpkit_hw.write_ip(loaded, output, config)
     report(
         f"Wrote {len(files)} files to {output}. The top module is {config.name}, and "
         f"{config.name}.md describes it.\n"
