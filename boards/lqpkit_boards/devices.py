@@ -47,6 +47,7 @@ class Family:
     synthesis:  the Yosys command.
     router:     the nextpnr program, or nothing where only the vendor's tools can route.
     sites:      for each field of `Resources`, the kinds of site or cell that add up to it.
+    naming:     the Yosys command that gives cells the names seen in a critical path.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Family:
     router: str
     sites: Mapping[str, tuple[str, ...]]
     ram: BlockRam
+    naming: str = "autoname"
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ ECP5 = Family(
     "nextpnr-ecp5",
     {"lut": ("TRELLIS_COMB",), "ff": ("TRELLIS_FF",), "bram": ("DP16KD",), "dsp": ("MULT18X18D",)},
     BlockRam(_18_KBIT, 2, 2048),
+    "rename -wire",  # `autoname` is slow on the wide cores that these devices hold
 )
 ICE40 = Family(
     "ice40",

@@ -16,6 +16,7 @@ from lqpkit_hw.toolchain import run_tool
 NETLIST, REPORT = "netlist.json", "report.json"
 SCRIPT, SYNTHESIS_LOG, ROUTER_LOG = "synthesis.ys", "yosys.log", "nextpnr.log"
 
+_CELL_KIND = re.compile(r"\\|_(?:SB_|DFF|LUT\d|ALU)")  # what follows the signal in a cell's name
 _TOO_MUCH_LOGIC = "use fewer --lanes or --outputs, a smaller geometry, or a larger device"
 _REMEDIES = {
     "lut": _TOO_MUCH_LOGIC,
@@ -46,9 +47,8 @@ def synthesise(
     """Write `NETLIST`. The Yosys commands in `first` run once the sources are read."""
     for stale in (NETLIST, REPORT, ROUTER_LOG):
         (folder / stale).unlink(missing_ok=True)
-    # The last step is left out for its `autoname`, which takes minutes on a wide core.
     synthesis = f"{family.synthesis} -top {top} -run :check"
-    last = ["rename -wire", "stat", "blackbox =A:whitebox", f"write_json {NETLIST}"]
+    last = [family.naming, "stat", "blackbox =A:whitebox", f"write_json {NETLIST}"]
     _run_yosys(folder, sources, [*first, synthesis, *last])
     absorb_output_registers(folder / NETLIST)
 
@@ -143,5 +143,5 @@ def _critical_path(report: dict[str, Any], clock: str) -> CriticalPath:
     steps = [step for step in steps if step["type"] != "clk-skew"]
     routing = sum(step["delay"] for step in steps if step["type"] == "routing")
     logic = sum(step["delay"] for step in steps) - routing
-    start, end = (step["to"]["cell"].partition("\\")[0] for step in (steps[0], steps[-1]))
+    start, end = (_CELL_KIND.split(step["to"]["cell"])[0] for step in (steps[0], steps[-1]))
     return CriticalPath(start, end, round(logic, 2), round(routing, 2))
