@@ -73,6 +73,13 @@ CONFORMANCE = {
     "rgb": case(small("disk3", "ternary", color="rgb"), small("d5", "binary", color="rgb")),
     "rgb at 10 bits with octaves": COLOUR,
     "cells with octaves": CELLS,
+    "external memory": case(
+        small("hv3", "ternary", coder="table", octaves=2),
+        small("hv5", "split", coder="table"),
+        lanes=2,
+        memory="external",
+        cache_entries=16,
+    ),
     "2 lanes": TINY,
     "4 lanes": case(small("hv5", "binary", pixel_bits=12, octaves=4), lanes=4, **FULL_HD),
     "16 lanes": case(small("hv3", "binary", octaves=2), lanes=16, **FULL_HD),
