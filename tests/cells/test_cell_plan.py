@@ -7,9 +7,12 @@ from lqpkit import CellGrid, Feature
 from lqpkit.cell_grid import CELL_SIZES, VOTES
 from lqpkit.codebook import Band
 from lqpkit.errors import InputError
+from lqpkit_boards.devices import find_device
+from lqpkit_boards.inventory import take_inventory
 from lqpkit_hw import CoreConfig, Status
 from lqpkit_hw.cells.format import CellFormat
 from lqpkit_hw.cells.plan import CellPlan
+from random_models import random_model
 
 
 def plan_for(grid, lanes=4, max_width=3840, octave=0, **feature):
@@ -31,7 +34,10 @@ def test_every_grid_keeps_up_at_full_width(size, votes, color):
 def test_the_default_4k_core_keeps_to_its_budget():
     plan = plan_for(CellGrid(8))
     assert (plan.engines, plan.beat_bins, plan.cell_beats, plan.narrowest) == (12, 16, 13, 128)
-    assert plan.ring_words <= 2048  # one more word would take more block RAMs in every engine
+    config = CoreConfig(4, 3840, cells=CellGrid(8))
+    used = take_inventory(random_model(), config, find_device("ecp5-85f-8"))
+    assert used.block_rams <= 183
+    assert used.multipliers == 0
 
 
 @pytest.mark.parametrize(
