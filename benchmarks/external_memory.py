@@ -35,10 +35,10 @@ def measure(model, name, images, settings, target):
         counts.append((run.pixels, run.cycles, run.lookups, run.memory_reads))
     pixels, cycles, lookups, reads = np.transpose(counts)
     print(
-        f"{name:<22} {pixels.sum() / cycles.sum():.3f} pixels a clock (target {target or 'none'}, "
-        f"worst image {(pixels / cycles).min():.3f}), hit rate {1 - reads.sum() / lookups.sum():.1%}, "
-        f"{cycles.sum():,} clocks in {time.process_time() - cpu:.0f} s of CPU and "
-        f"{time.perf_counter() - wall:.0f} s",
+        f"{name:<22} {pixels.sum() / cycles.sum():.3f} pixels a clock (target {target or 'none'}), "
+        f"slowest image {(pixels / cycles).min():.3f}, hits {1 - reads.sum() / lookups.sum():.1%}, "
+        f"{cycles.sum() / reads.sum():.1f} clocks a read; {cycles.sum():,} clocks in "
+        f"{time.process_time() - cpu:.0f} s of CPU and {time.perf_counter() - wall:.0f} s",
         flush=True,
     )
 

@@ -4,6 +4,7 @@ from .config import CoreConfig as CoreConfig
 from .core import Core as Core
 from .driver import Driver as Driver
 from .export import core_verilog as core_verilog
+from .external.image import memory_image as memory_image
 from .folder.write import write_ip as write_ip
 from .ip import AxiCore as AxiCore
 from .ip import IpCore as IpCore

@@ -47,7 +47,7 @@ class Sdram(wiring.Component):
     """Initialises the chip after a reset, which takes 0.2 ms. Requests wait until then.
 
     axi:      single-beat reads, answered in order. Addresses past the chip's end get DECERR.
-    load:     writes, which take about 6 clocks each. A later read sees them.
+    load:     writes, one at a time. A later read sees them.
     loaded:   the chip is initialised, and no write is under way.
 
     `pins` is the platform's `sdram` resource, requested with `dir="-"`. The chip's clock comes from
