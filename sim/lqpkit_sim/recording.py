@@ -14,7 +14,7 @@ from lqpkit_sim.script import CLOCK, LAST, MARKS, Op, Script, row_words
 
 # Results that never end are a hang too: this many times `Script.patience` without other progress.
 RUNAWAY_FACTOR = 100
-TRACED_CLOCKS = 20_000
+TRACED_CLOCKS = 5000  # every signal is traced, at tens of kilobytes a clock
 
 
 @dataclass(frozen=True)
