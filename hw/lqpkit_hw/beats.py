@@ -67,9 +67,12 @@ def code_layout(feature: Feature, lanes: int) -> data.StructLayout:
 
 
 def video_layout(feature: Feature, lanes: int) -> data.StructLayout:
-    """The core's input. `first` starts a frame, `last` ends a line, `lost` follows an overflow."""
+    """The core's input. `first` starts a frame, `last` ends a line, `lost` follows an overflow.
+
+    `filled` marks the lanes that hold a pixel, or is 0 if the source cannot tell.
+    """
     pixels = pixel_layout(feature, lanes)["data"].shape
-    return data.StructLayout({"data": pixels, "first": 1, "last": 1, "lost": 1})
+    return data.StructLayout({"data": pixels, "first": 1, "last": 1, "lost": 1, "filled": lanes})
 
 
 def result_layout(data_bits: int, flag_bits: int = 0) -> data.StructLayout:

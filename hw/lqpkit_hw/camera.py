@@ -66,10 +66,11 @@ class CameraAdapter(wiring.Component):
         with m.If(de):
             m.d.sync += [lane.eq(Mux(ends, 0, lane + 1)), beat.last.eq(~next_de)]
             with m.If(lane == 0):
-                m.d.sync += [beat.first.eq(first), beat.data.eq(0)]
+                m.d.sync += [beat.first.eq(first), beat.data.eq(0), beat.filled.eq(0)]
             for index in range(self._lanes):
                 with m.If(lane == index):
                     m.d.sync += Cat(beat.data[index][c] for c in self._order).eq(pixel)
+                    m.d.sync += beat.filled[index].eq(1)
 
         offered, waiting = data_register(self._layout, "offered"), data_register(1, "waiting")
         stuck = waiting & ~queue.w_rdy

@@ -103,9 +103,14 @@ class Framer(wiring.Component):
         ]
         m.d.comb += self.closed.eq(~admit & ~self.started)
 
+        spill = self.settings.width[: exact_log2(lanes)]
+        last_mask = Cat(1, *((spill == 0) | (spill > lane) for lane in range(1, lanes)))
+        last_mask = _for_frame(m, "last_mask", last_mask, active)[0]
+        too_few = beat.filled[0] & (last_mask & ~beat.filled)[1:].any()
+        too_many = (beat.filled & ~last_mask)[1:].any()
         faults = {
-            Fault.EARLY_LINE_END: step & beat.last & ~last_beat,
-            Fault.LATE_LINE_END: step & last_beat & ~beat.last,
+            Fault.EARLY_LINE_END: step & beat.last & (~last_beat | too_few),
+            Fault.LATE_LINE_END: step & last_beat & (~beat.last | too_many),
             Fault.EARLY_FRAME_START: cut_short,
             Fault.MISSING_FRAME_START: opening & ~beat.first,
             Fault.BAD_SIZE: arriving & beat.first & ~size_ok,
@@ -114,9 +119,6 @@ class Framer(wiring.Component):
         for fault, seen in faults.items():
             m.d.sync += self.faults[exact_log2(fault)].eq(seen)
 
-        spill = self.settings.width[: exact_log2(lanes)]
-        last_mask = Cat(1, *((spill == 0) | (spill > lane) for lane in range(1, lanes)))
-        last_mask = _for_frame(m, "last_mask", last_mask, active)[0]
         out = data_register(self.o.payload.shape(), "out")
         m.d.sync += [
             self.o.valid.eq(step | opening | cut_short),

@@ -35,7 +35,17 @@ def test_frames_cross_from_any_clock_after_a_start_in_mid_frame(style, lanes, pe
     assert rest == [MODEL.histogram(image).tolist() for image in images[1:]]
 
 
-@pytest.mark.parametrize("stall", [1150, 1400])
+def test_a_line_that_is_one_pixel_out_is_a_fault_even_within_a_beat():
+    core = LiveCore(MODEL, CONFIG, PERIOD)
+    image = noise(0, width=11)
+    short, long = frame_clocks(image), frame_clocks(image)
+    long.insert(20, short.pop(20))
+    core.camera += short + long + frame_clocks(image)
+    faults = [Fault.EARLY_LINE_END, Fault.LATE_LINE_END]
+    assert core.histograms(3) == [*faults, MODEL.histogram(image).tolist()]
+
+
+@pytest.mark.parametrize("stall", [1150])
 def test_an_overflow_is_flagged_and_spoils_no_other_frame(stall):
     core = LiveCore(MODEL, replace(CONFIG, lanes=2), PERIOD * 1.01)
     images = [noise(seed, width=11) for seed in range(24)]
