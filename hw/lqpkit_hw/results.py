@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from lqpkit.codebook import band_name
+from lqpkit.images import ImageLike
 from lqpkit.model import Model
 from lqpkit.scoring.job import frame_scores
 from lqpkit.scoring.levels import Level
@@ -48,7 +49,7 @@ def expected_array(
     model: Model,
     config: CoreConfig,
     port: ResultPort,
-    image: np.ndarray,
+    image: ImageLike,
     region: Region | None = None,
     level: Level | None = None,
 ) -> np.ndarray:
