@@ -26,7 +26,7 @@ EXAMPLE_SHARE = 0.7  # of the memory; pictures get the rest
 MAX_EXAMPLES = 200_000
 EASY_MARGIN = 1.15
 POSITIVE_WEIGHT = 2
-THRESHOLD_SHARE = 0.35  # of the way from the negatives' margin to the median positive
+THRESHOLD_SHARE = 0.5  # of the way from the negatives' margin to the median positive
 
 Found = list[tuple[int, Examples]]  # each with the number of its template
 
