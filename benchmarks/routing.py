@@ -7,15 +7,18 @@ python benchmarks/routing.py 1-lane --seeds 1 2   # one row, with the better of 
 import argparse
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from sklearn.datasets import load_sample_image
 
 import lqpkit
 import lqpkit_boards
 from lqpkit import CellGrid, Feature
 from lqpkit.files import atomic_file
+from lqpkit.scoring.heads import CELL_CLASSIFIER, WINDOW
 from lqpkit_boards import BuildReport
 from lqpkit_hw.config import CoreConfig
 
@@ -37,12 +40,22 @@ class Row:
     board: str | None = None
     feature: Feature | None = None  # the default model if none
     most_luts: int | None = None
+    scorer: Callable[[], lqpkit.Model] | None = None  # makes a model with a head, to use instead
 
     def met_by(self, report: BuildReport) -> bool:
         small = self.most_luts is None or report.routed.used.lut <= self.most_luts
         return small and report.mpixels_per_s >= self.mpixels_per_s
 
 
+def ten_classes() -> lqpkit.Model:
+    """Weights are writable too, so any will do."""
+    model, rng = lqpkit.load("default"), np.random.default_rng(0)
+    arrays = {"weights": rng.normal(size=(10, model.bins)), "biases": rng.normal(size=10)}
+    settings = {"classes": list("0123456789"), "cell": 8, "window": WINDOW}
+    return lqpkit.Model(model.bands, lqpkit.Head(CELL_CLASSIFIER, settings, arrays))
+
+
+SCORES = CoreConfig(1, 1920, 1080, outputs=("scores",))
 UHD, VGA = CoreConfig(8, 3840, 2160), CoreConfig(1, 640, 480)
 ROWS = {
     "16-lanes": Row("7680 x 4320, histogram", CoreConfig(16, 7680, 4320), 2000),
@@ -68,13 +81,24 @@ ROWS = {
         125,
         feature=Feature(coder="table"),
     ),
-    "tang-nano-9k": Row("Whole board top, 1 lane, 640 x 480", VGA, 60, board="tang-nano-9k"),
+    "inspection": Row(
+        "1 lane, 1920 x 1080, 10 classes on 5 x 5 cells",
+        SCORES,
+        125,
+        "ecp5-45f-8",
+        scorer=ten_classes,
+    ),
+    "detection": Row(
+        "1 lane, 1920 x 1080, `person-root`", SCORES, 130, scorer=lambda: lqpkit.load("person-root")
+    ),
+    "tang-nano-9k": Row(
+        "Whole board top, 1 lane, 640 x 480, histogram", VGA, 60, board="tang-nano-9k"
+    ),
     "icebreaker": Row(
-        "Whole board top, 1 lane, 640 x 480, 32 sub-words, leaves in SPRAM",
-        VGA,
+        "Whole board top, 1 lane, 640 x 480, codes, four tables in SPRAM",
+        CoreConfig(1, 640, 480, outputs=("codes",)),
         30,
         board="icebreaker",
-        feature=Feature(sub_words=32),
     ),
 }
 
@@ -143,7 +167,7 @@ def main() -> None:
     missed = []
     for name in options.rows or ROWS:
         row = ROWS[name]
-        model = model_for(row.feature)
+        model = row.scorer() if row.scorer else model_for(row.feature)
         reports = [route(row, model, options.folder / f"{name}-{n}", n) for n in options.seeds]
         best = max(reports, key=lambda report: report.mpixels_per_s)
         print(f"{name}: {best}", flush=True)

@@ -27,6 +27,7 @@ class Board:
     programmer:             openFPGALoader's name for the board.
     clock_mhz:              the default clock; if none, one that suits the FPGA's family.
     max_size:               the default (width, height) of the largest frame, if it fits.
+    outputs:                what to put out in place of the default, a histogram.
     has_sdram:              the `sdram` resource is a 32 MiB chip like the ULX3S's.
     oscillator_on_pll_pad:  on an iCE40, the oscillator is wired to the PLL's own pad.
     """
@@ -35,6 +36,7 @@ class Board:
     programmer: str | None = None
     clock_mhz: float | None = None
     max_size = (1920, 1080)
+    outputs: tuple[str, ...] = ()
     has_sdram = False
     oscillator_on_pll_pad = False
 
@@ -78,6 +80,7 @@ class IceBreaker(Board):
     platform = icebreaker.ICEBreakerPlatform
     programmer = "ice40_generic"
     max_size = (640, 480)
+    outputs = ("codes",)  # with `disk5`, no logic is left for a histogram
     oscillator_on_pll_pad = True
 
 

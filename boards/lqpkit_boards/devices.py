@@ -81,7 +81,7 @@ ECP5 = Family(
 )
 ICE40 = Family(
     "ice40",
-    "synth_ice40 -device u",
+    "synth_ice40 -device u -dffe_min_ce_use 4",
     "nextpnr-ice40",
     {"lut": ("ICESTORM_LC",), "ff": ("DFF",), "bram": ("ICESTORM_RAM",), "dsp": ("ICESTORM_DSP",)},
     BlockRam(((2048, 2), (1024, 4), (512, 8), (256, 16)), 1, 64),

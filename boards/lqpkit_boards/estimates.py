@@ -96,7 +96,8 @@ class Estimate:
         outputs = [f"{name} {rate:g}" for name, rate in facts["output_mbytes_per_s"].items()]
         lines = [
             f"On {self.board.name} ({facts['device']}), with --lanes {facts['lanes']} --max-width "
-            f"{facts['max_width']} --max-height {facts['max_height']}, an estimate:",
+            f"{facts['max_width']} --max-height {facts['max_height']} --outputs "
+            f"{','.join(self.config.outputs)}, an estimate:",
             *usage_lines(self.used, self.board.device, ("bram", "dsp")),
         ]
         if facts["spram"]:
@@ -157,6 +158,8 @@ def _choices(model: Model, board: Board, settings: dict[str, Any]) -> Iterator[C
         usual = CoreConfig.for_model(
             model, **{"max_width": width, "max_height": height, **settings}
         )
+        if board.outputs and usual.outputs == ("histogram",) and "outputs" not in settings:
+            usual = replace(usual, outputs=board.outputs)
         if usual.memory == "external":
             usual = replace(usual, memory_width=settings.get("memory_width", SDRAM_WIDTH))
         yield usual

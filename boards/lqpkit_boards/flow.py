@@ -17,7 +17,7 @@ NETLIST, REPORT = "netlist.json", "report.json"
 SCRIPT, SYNTHESIS_LOG, ROUTER_LOG = "synthesis.ys", "yosys.log", "nextpnr.log"
 
 _CELL_KIND = re.compile(r"\\|_(?:SB_|DFF|LUT\d|ALU)")  # what follows the signal in a cell's name
-_TOO_MUCH_LOGIC = "use fewer --lanes or --outputs, a smaller geometry, or a larger device"
+_TOO_MUCH_LOGIC = "use fewer --lanes, --outputs codes alone, a smaller geometry, or a larger device"
 _REMEDIES = {
     "lut": _TOO_MUCH_LOGIC,
     "ff": _TOO_MUCH_LOGIC,

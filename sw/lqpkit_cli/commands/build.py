@@ -52,12 +52,15 @@ def build(
     built: Any
     if board:
         config = lqpkit_boards.board_config(loaded, board, **core)
-        note(f"Building for frames of up to {config.max_width} x {config.max_height}")
+        size = f"{config.max_width} x {config.max_height}"
+        note(f"Building for frames of up to {size}, with outputs: {', '.join(config.outputs)}")
         built = lqpkit_boards.build_board(loaded, config, board, output, **link, **effort)
     elif link:
         raise InputError(f"--{next(iter(link))} needs --board")
     else:
         config = CoreConfig.for_model(loaded, **core)
         built = lqpkit_boards.build_device(loaded, config, str(device), output, **effort)
-    sizes = {name: getattr(config, name) for name in ("lanes", "max_width", "max_height")}
+    sizes = {
+        name: getattr(config, name) for name in ("lanes", "max_width", "max_height", "outputs")
+    }
     report(str(built), built.as_dict() | sizes | {"board": board}, as_json)
