@@ -10,6 +10,7 @@ from lqpkit.detect.annotations import Annotation, read_annotations, read_lines
 from lqpkit.errors import InputError
 from lqpkit.files import PathLike
 from lqpkit.images import find_images
+from lqpkit.progress import note
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def read_dataset(
         if name not in pictures:
             raise InputError(f"{images} has no image named {file.stem}, for {file}")
         samples.append(Sample(_only(pictures[name]), objects))
+    if not image_set and (unused := len(pictures) - len(samples)):
+        note(f"{unused:,} images have no annotation file and are left out")
     return samples + [Sample(path) for path in find_images(negatives)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lqpkit.detect.boxes import suppress, vote
+from lqpkit.detect.boxes import areas, suppress, vote
 from lqpkit.detect.cell_feature import read_picture
 from lqpkit.detect.features import Features
 from lqpkit.detect.pyramid import Pyramid
@@ -125,4 +125,4 @@ def _over(scores: ScoreMap, threshold: float) -> Detections:
     boxes = scores.boxes(windows)
     components = np.full(len(windows), scores.index)
     found = Detections(boxes, scores.scores[windows], components, scores.part_boxes(windows))
-    return found[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+    return found[areas(boxes) > 0]

@@ -103,7 +103,7 @@ def _pull(weights: np.ndarray, row: np.ndarray, amount: float) -> None:
 def _squares(rows: np.ndarray) -> np.ndarray:
     totals = np.empty(len(rows))
     for slot, row in enumerate(rows):
-        total = 0
+        total = np.int64(0)
         for index in range(len(row)):
             total += np.int32(row[index]) * np.int32(row[index])
         totals[slot] = total

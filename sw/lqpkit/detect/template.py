@@ -42,7 +42,9 @@ class Template:
         """Windows of the component, or of its mirror image, in the order of the weights."""
         count, shape = len(windows), self.component.window
         cells = [
-            np.stack([scores.cells.window(Region(*at, *shape)) for at in scores.corners(windows)])
+            np.stack(
+                [scores.cells.window(Region(y, x, *shape)) for y, x in scores.corners(windows)]
+            )
         ]
         corners, moves = scores.part_corners(windows)
         if scores.parts:
