@@ -164,6 +164,7 @@ def device_of(platform: Any) -> Device:
         known = ", ".join(["any ECP5", *_OTHER_PARTS])
         raise InputError(f"the board's FPGA, {part or 'unnamed'}, is not one of {known}")
     capacity = _OTHER_PARTS[part]
+    options: tuple[str, ...]
     if gowin:
         options = ("--device", platform.part, "--vopt", f"family={platform._chipdb_device}")
         return Device(part, GOWIN, options, capacity)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lqpkit.errors import CheckFailed
+from lqpkit.progress import step
 from lqpkit_boards.devices import RESOURCE_NAMES, Device, Family, Resources
 from lqpkit_boards.ram_registers import absorb_output_registers
 from lqpkit_hw.toolchain import run_tool
@@ -110,9 +111,11 @@ def require_fit(used: Resources, device: Device) -> None:
 
 
 def tool_versions(folder: Path, family: Family) -> dict[str, str]:
+    with step("Noting the tools' versions"):
+        router = run_tool(family.router, ["--version"], folder)
     banners = {
         "yosys": (folder / SYNTHESIS_LOG).read_text(errors="replace").rpartition("Yosys ")[2],
-        "nextpnr": run_tool(family.router, ["--version"], folder).rpartition("Version ")[2],
+        "nextpnr": router.rpartition("Version ")[2],
     }
     return {
         tool: re.split(r"[\s)]", text.removeprefix("nextpnr-"))[0] for tool, text in banners.items()
@@ -139,9 +142,9 @@ def _add_up(counts: Mapping[str, int], device: Device) -> Resources:
 
 def _critical_path(report: dict[str, Any], clock: str) -> CriticalPath:
     paths = [p["path"] for p in report["critical_paths"] if clock in p["from"] and clock in p["to"]]
-    steps = max(paths, key=lambda path: sum(step["delay"] for step in path))
-    steps = [step for step in steps if step["type"] != "clk-skew"]
-    routing = sum(step["delay"] for step in steps if step["type"] == "routing")
-    logic = sum(step["delay"] for step in steps) - routing
-    start, end = (_CELL_KIND.split(step["to"]["cell"])[0] for step in (steps[0], steps[-1]))
+    hops = max(paths, key=lambda path: sum(hop["delay"] for hop in path))
+    hops = [hop for hop in hops if hop["type"] != "clk-skew"]
+    routing = sum(hop["delay"] for hop in hops if hop["type"] == "routing")
+    logic = sum(hop["delay"] for hop in hops) - routing
+    start, end = (_CELL_KIND.split(hop["to"]["cell"])[0] for hop in (hops[0], hops[-1]))
     return CriticalPath(start, end, round(logic, 2), round(routing, 2))

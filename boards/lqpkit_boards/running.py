@@ -138,7 +138,8 @@ def _run_image(
     region: Region | None,
     compare: bool,
 ) -> ImageResult:
-    model, frames, mismatches = session.model, [], 0
+    model, mismatches = session.model, 0
+    frames: list[dict[str, np.ndarray]] = []
     for pixels, level in job.frames:
         sent = seen_image(model, pixels, None) if frames else source
         frames.append(found := session.process(sent, region, level))
