@@ -69,7 +69,7 @@ def code_layout(feature: Feature, lanes: int) -> data.StructLayout:
 def video_layout(feature: Feature, lanes: int) -> data.StructLayout:
     """The core's input. `first` starts a frame, `last` ends a line, `lost` follows an overflow.
 
-    `filled` marks the lanes that hold a pixel, or is 0 if the source cannot tell.
+    `filled` marks the lanes that hold a pixel. Only a core built for a camera looks at it.
     """
     pixels = pixel_layout(feature, lanes)["data"].shape
     return data.StructLayout({"data": pixels, "first": 1, "last": 1, "lost": 1, "filled": lanes})

@@ -106,8 +106,8 @@ class Framer(wiring.Component):
         spill = self.settings.width[: exact_log2(lanes)]
         last_mask = Cat(1, *((spill == 0) | (spill > lane) for lane in range(1, lanes)))
         last_mask = _for_frame(m, "last_mask", last_mask, active)[0]
-        too_few = beat.filled[0] & (last_mask & ~beat.filled)[1:].any()
-        too_many = (beat.filled & ~last_mask)[1:].any()
+        too_few = (last_mask & ~beat.filled)[1:].any() if self._config.camera else 0
+        too_many = (beat.filled & ~last_mask)[1:].any() if self._config.camera else 0
         faults = {
             Fault.EARLY_LINE_END: step & beat.last & (~last_beat | too_few),
             Fault.LATE_LINE_END: step & last_beat & (~beat.last | too_many),
