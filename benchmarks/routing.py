@@ -66,6 +66,11 @@ ROWS = {
         CoreConfig(4, 3840, 2160, cells=CellGrid(8)),
         600,
     ),
+    "cells-l1sqrt8": Row(
+        "The same, normalised",
+        CoreConfig(4, 3840, 2160, cells=CellGrid(8, normalize="l1sqrt8")),
+        600,
+    ),
     "1-lane": Row(
         "1920 x 1080, histogram", CoreConfig(1, 1920, 1080), 125, "ecp5-12f-6", most_luts=3500
     ),
