@@ -22,6 +22,8 @@ from lqpkit.detect import Detector, load_detector
 from lqpkit.detect.cell_feature import Learned
 from lqpkit.detect.features import Features
 from lqpkit.detect.hog import fhog
+from lqpkit.detect.initial import PART_SIDE, with_parts
+from lqpkit.detect.star import Component
 
 
 def photograph(width: int, height: int) -> np.ndarray:
@@ -36,13 +38,12 @@ def time_fhog(image: np.ndarray) -> None:
     report(f"FHOG, {size}", f"{ours} {ratio:.1f} x pyfhog", "1 x", ratio >= 1)
 
 
-def on_fhog(detector: Detector) -> Detector:
-    """The same shapes on 31 bins. A scan takes as long whatever the weights are."""
-    components = [
-        replace(c, root=c.root[..., -32:], parts=c.parts[..., -32:]) for c in detector.components
-    ]
-    features = Features({"fhog": Learned()})
-    return replace(detector, features=features, components=tuple(components), threshold=np.inf)
+def on_fhog(detector: Detector, parts: int = 0) -> Detector:
+    """Its window on FHOG, or a mirrored pair with parts. Weights do not affect the time."""
+    features, [own, *_] = Features({"fhog": Learned()}), detector.components
+    root = Component(own.root[..., -32:], own.box)
+    components = (with_parts(root, parts, PART_SIDE),) * 2 if parts else (root,)
+    return replace(detector, features=features, components=components, threshold=np.inf)
 
 
 def time_scan(name: str, detector: Detector, image: np.ndarray, target: float = 0) -> Seconds:
@@ -59,7 +60,7 @@ def time_opencv(image: np.ndarray, ours: Seconds) -> None:
     people.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
     peer = best(partial(people.detectMultiScale, image, winStride=(8, 8), scale=2**0.1), runs=5)
     ratio = peer.cpu / ours.cpu
-    report("OpenCV's people detector", f"{peer} {ratio:.1f} x the FHOG root", "1 x", ratio >= 1)
+    report("OpenCV's people detector", f"{peer} {ratio:.1f} x as long", "1 x", ratio >= 1)
 
 
 def main(names: list[str]) -> None:
@@ -71,10 +72,10 @@ def main(names: list[str]) -> None:
         return
     time_fhog(image)
     time_fhog(photograph(1920, 1080))
-    root, star = load_detector("person-root"), load_detector("person")
+    root = load_detector("person-root")
     time_scan("person-root", root, image, 0.25)
-    time_scan("person", star, image)
-    time_scan("FHOG with parts", on_fhog(star), image, 0.5)
+    time_scan("person", load_detector("person"), image)
+    time_scan("FHOG with parts", on_fhog(root, parts=8), image, 0.5)
     fhog_root = time_scan("FHOG root", on_fhog(root), image)
     if find_spec("cv2"):
         time_opencv(image, fhog_root)
