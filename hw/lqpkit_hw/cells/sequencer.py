@@ -66,69 +66,60 @@ class Sequencer(wiring.Component):
         arrival, slot, ended = self.arrivals, Signal(), Signal()
         size = delayed(m, self.sizes[slot], 1, "size")
         rows, groups = _Rows(m, plan, size.height), _Groups(m, plan, size.width)
-        job, order = data_register(job_layout(plan), "job"), Signal(order_layout(plan))
-        to_clear, issue = Signal(range(COUNTER_BANKS + 1), init=COUNTER_BANKS), Signal()
-        m.d.comb += [self.jobs.p.eq(job), self.orders.p.eq(delayed(m, order, 1, "order"))]
-        m.d.sync += self.orders.valid.eq(0)
+        to_clear = Signal(COUNTER_BANKS, init=(1 << COUNTER_BANKS) - 1)  # a bit for each bank
+        needs_row = rows.has_patterns & ~ended
+        at = _one_hot_states(
+            m,
+            clear=(to_clear[0], "clear", "wait"),
+            wait=(arrival.valid, "open", "wait"),
+            open=(1, "next_cells", None),
+            next_cells=(rows.finished, "close", "take_row"),
+            take_row=(needs_row & ~arrival.valid, "take_row", "add_row"),
+            add_row=(rows.complete, "measure", "take_row"),
+            measure=(1, "issue", None),
+            issue=(self.jobs.valid, "issue", "next_group"),
+            next_group=(groups.last, "next_cells", "measure"),
+            close=(ended, "wait", "close"),
+        )
+        actions = rows.open, groups.open, rows.add, groups.advance
+        states = at.open, at.next_cells, at.add_row, at.next_group
+        for state, action in zip(states, actions, strict=True):
+            with m.If(state):
+                action()
 
+        m.d.comb += arrival.ready.eq(at.take_row & needs_row | at.close & ~ended)
+        rows.note(needs_row & arrival.p.row)
+        with m.If(at.close & ended):
+            m.d.sync += [ended.eq(0), slot.eq(~slot)]
+        with m.Elif(arrival.valid & arrival.ready & arrival.p.frame_end):
+            m.d.sync += ended.eq(1)
+
+        job, order = data_register(job_layout(plan), "job"), Signal(order_layout(plan))
         with m.If(~self.jobs.valid):
-            m.d.sync += self.jobs.valid.eq(issue)
+            m.d.sync += [self.jobs.valid.eq(at.issue | to_clear[0]), to_clear.eq(to_clear >> 1)]
             groups.describe(job, rows)
-            with m.If(to_clear != 0):
+            with m.If(to_clear[0]):
                 m.d.sync += [job.rows.eq(0), job.release.eq(0), job.keep.eq(0)]
         with m.Elif(self.jobs.ready):
             m.d.sync += self.jobs.valid.eq(0)
         groups.describe_order(order)
-
-        with m.FSM():
-            with m.State("clear"):
-                m.d.comb += issue.eq(to_clear != 0)
-                with m.If(to_clear == 0):
-                    m.next = "wait"
-                with m.Elif(~self.jobs.valid):
-                    m.d.sync += to_clear.eq(to_clear - 1)
-            with m.State("wait"), m.If(arrival.valid):
-                m.next = "open"
-            with m.State("open"):
-                rows.open()
-                m.next = "next_cells"
-            with m.State("next_cells"):
-                groups.open()
-                with m.If(rows.finished):
-                    m.next = "close"
-                with m.Else():
-                    m.next = "take_row"
-            with m.State("take_row"):
-                m.d.comb += arrival.ready.eq(rows.has_patterns & ~ended)
-                rows.note(arrival.ready & arrival.p.row)
-                with m.If(arrival.valid | ~arrival.ready):
-                    m.next = "add_row"
-            with m.State("add_row"):
-                rows.add()
-                with m.If(rows.complete):
-                    m.next = "measure"
-                with m.Else():
-                    m.next = "take_row"
-            with m.State("measure"):
-                m.next = "issue"
-            with m.State("issue"), m.If(~self.jobs.valid):
-                m.d.comb += issue.eq(1)
-                m.d.sync += self.orders.valid.eq(1)
-                m.next = "next_group"
-            with m.State("next_group"):
-                groups.advance()
-                with m.If(groups.last):
-                    m.next = "next_cells"
-                with m.Else():
-                    m.next = "measure"
-            with m.State("close"):
-                m.d.comb += [arrival.ready.eq(~ended), order.frame_end.eq(1)]
-                with m.If(ended):
-                    m.d.sync += [self.orders.valid.eq(1), ended.eq(0), slot.eq(~slot)]
-                    m.next = "wait"
-        with m.If(arrival.valid & arrival.ready & arrival.p.frame_end):
-            m.d.sync += ended.eq(1)
+        m.d.comb += [order.frame_end.eq(at.close), self.jobs.p.eq(job)]
+        m.d.comb += self.orders.p.eq(delayed(m, order, 1, "order"))
+        m.d.sync += self.orders.valid.eq(at.issue & ~self.jobs.valid | at.close & ended)
         return m
+
+
+def _one_hot_states(m: Module, **states: tuple[Any, str, str | None]) -> Any:
+    """A register for each state, so that wide enables need no decoding. The first is the start.
+
+    A state is a test, the next state if it passes, and the next if it fails.
+    """
+    at = Signal(data.StructLayout(dict.fromkeys(states, 1)), init={next(iter(states)): 1})
+    for name in states:
+        ways = [at[state] & test for state, (test, to, _) in states.items() if to == name]
+        ways += [at[state] & ~test for state, (test, _, to) in states.items() if to == name]
+        m.d.sync += at[name].eq(Cat(ways).any())
+    return at
 
 
 class _Rows:

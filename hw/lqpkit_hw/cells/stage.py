@@ -19,6 +19,8 @@ from lqpkit_hw.cells.sequencer import Sequencer
 from lqpkit_hw.cells.transposer import Transposer
 from lqpkit_hw.pipeline import delayed, delayed_beat
 
+QUEUE_BITS = 72  # two block RAMs
+
 
 class CellStage(wiring.Component):
     """Codes in, a beat a clock, and cells out in raster order, as `CellFormat` lays them out.
@@ -105,19 +107,23 @@ class CellStage(wiring.Component):
 
     def _send(self, m: Module, reader: PageReader, values: Any, clocks: int) -> None:
         plan = self._plan
-        packed = result_layout(plan.beat_bins * plan.value_bits)
-        m.submodules.queue = queue = CreditFifo(packed, 1 + reader.latency + clocks)
         valid, marks = delayed_beat(m, reader.o.valid, reader.o.p, clocks, "marks")
-        fields = split(self.o.p.data, plan.beat_bins), split(queue.o.p.data, plan.beat_bins)
+        beat = Cat(marks.row_end, marks.frame_end, values)
+        # Narrow queues in step, each with its own control, have no enable with hundreds of loads.
+        queues = []
+        for low in range(0, len(beat), QUEUE_BITS):
+            part = beat[low : low + QUEUE_BITS]
+            queue = CreditFifo(len(part), 1 + reader.latency + clocks)
+            m.submodules[f"queue{len(queues)}"] = queue
+            m.d.comb += [queue.i.valid.eq(valid), queue.i.p.eq(part)]
+            m.d.comb += queue.o.ready.eq(self.o.ready)
+            queues.append(queue)
+        head, result = Cat(queue.o.p for queue in queues), self.o.p
+        fields = split(result.data, plan.beat_bins), split(head[2:], plan.beat_bins)
         m.d.comb += [
-            reader.proceed.eq(delayed(m, queue.room, 1, "proceed")),
-            queue.i.valid.eq(valid),
-            queue.i.p.data.eq(values),
-            Cat(queue.i.p.row_end, queue.i.p.frame_end).eq(Cat(marks.row_end, marks.frame_end)),
-            self.o.valid.eq(queue.o.valid),
-            queue.o.ready.eq(self.o.ready),
+            reader.proceed.eq(delayed(m, queues[0].room, 1, "proceed")),
+            self.o.valid.eq(queues[0].o.valid),
+            Cat(result.row_end, result.frame_end).eq(head[:2]),
+            result.present.eq(~head[1]),
             *(field.eq(value) for field, value in zip(*fields, strict=True)),
-            self.o.p.present.eq(~queue.o.p.frame_end),
-            self.o.p.row_end.eq(queue.o.p.row_end),
-            self.o.p.frame_end.eq(queue.o.p.frame_end),
         ]
