@@ -29,14 +29,14 @@ ROWS = {
     "default": (Feature(), ""),
     "best": (presets.best, "targets 71 and 79"),
 }
-# One change each from the `paper` preset, to look for the cause of its gap.
+# To look for the gap to the paper: its feature on the quicker cascade, and one change to it each.
+CASCADE = replace(PAPER, coder="cascade")
 VARIANTS = {
-    "paper-100-words": (replace(PAPER, words=100), ""),
-    "paper-300-words": (replace(PAPER, words=300), ""),
-    "paper-grey": (replace(PAPER, color="grey"), ""),
-    "paper-exact-offsets": (replace(PAPER, subpixel=256), ""),
-    "paper-inclusive": (replace(PAPER, inclusive=True), ""),
-    "paper-cascade": (replace(PAPER, coder="cascade"), ""),
+    "cascade": (CASCADE, ""),
+    "100-words": (replace(CASCADE, words=100), ""),
+    "300-words": (replace(CASCADE, words=300), ""),
+    "grey": (replace(CASCADE, color="grey"), ""),
+    "exact-offsets": (replace(CASCADE, subpixel=256), ""),
 }
 
 

@@ -123,7 +123,7 @@ def _coded_folds(
     # Decoding an image costs more than coding it, so several folds share each reading.
     for first in range(0, len(tested), _FOLDS_A_READING):
         some = tested[first : first + _FOLDS_A_READING]
-        title = f"Learning codebooks for folds {first + 1} to {first + len(some)} of {len(tested)}"
+        title = f"Learning codebooks up to fold {first + len(some)} of {len(tested)}"
         models = [learned(test) for test in track(some, title)]
         together = Model(tuple(band for model in models for band in model.bands))
         counts = histograms(together, dataset.paths, n_jobs)
