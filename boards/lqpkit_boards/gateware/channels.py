@@ -38,10 +38,17 @@ class Report(wiring.Component):
 
 
 class RegisterAccess(wiring.Component):
-    """An AXI4-Lite master. A request reads one register, or writes any number of words to one."""
+    """An AXI4-Lite master. A request reads one register, or writes any number of words to one.
+
+    Address bits outside `address_mask` are always 0.
+    """
 
     link: Out(CHANNEL)  # type: ignore[valid-type]
     bus: In(wiring.Signature(AXI_LITE_PORTS))  # type: ignore[valid-type]
+
+    def __init__(self, address_mask: int) -> None:
+        self._address_mask = address_mask
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -49,8 +56,8 @@ class RegisterAccess(wiring.Component):
         access, header = Signal(ACCESS), Signal(ACCESS.size // 8)
         word_bytes, writing, asked = Signal(2), Signal(), Signal()
         m.d.comb += [
-            bus.awaddr.eq(access.address),
-            bus.araddr.eq(access.address),
+            bus.awaddr.eq(access.address & self._address_mask),
+            bus.araddr.eq(bus.awaddr),
             bus.wstrb.eq(-1),
             bus.bready.eq(1),
             bus.rready.eq(~link.selected),  # the core holds the word while it is sent

@@ -1,6 +1,8 @@
 """The delivered core, joined to the serial link and the self-test. Nothing here is a vendor's."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from amaranth.hdl import Cat, ClockSignal, Instance, Module, ResetInserter, ResetSignal, Signal
@@ -17,6 +19,7 @@ from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.external.sdram import Sdram
 from lqpkit_hw.ip import axi_ports
 from lqpkit_hw.pipeline import delayed
+from lqpkit_hw.registers import Access, register_map
 from lqpkit_hw.results import result_ports
 
 LEDS = ("heartbeat", "damaged packet", "frame under way", "host seen")
@@ -88,7 +91,10 @@ class System(wiring.Component):
             m.d.comb += ours.eq(theirs) if member.flow is In else theirs.eq(ours)
 
     def _add_registers(self, m: Module, channel: Any) -> None:
-        m.submodules.registers = registers = RegisterAccess()
+        # The host never reads the counters. If it cannot address them, synthesis drops them.
+        every = register_map(self._model, self._config).values()
+        mask = reduce(or_, (each.address for each in every if each.access is not Access.COUNTER))
+        m.submodules.registers = registers = RegisterAccess(mask)
         wiring.connect(m, channel, registers.link)
         self._join(m, registers.bus, "s_axil")
 
