@@ -79,7 +79,7 @@ class RingWriter(wiring.Component):
         filled = head.valid & head.ready & head.p.row_end & head.p.news.row
         m.d.comb += head.ready.eq(stock(m, "free_row", rows, rows, self.release, filled))
         valid, taken = delayed_beat(m, head.valid & head.ready, head.p, 1, "taken")
-        m.d.comb += [arrivals.i.valid.eq(valid & taken.row_end), arrivals.i.p.eq(taken.news)]
+        m.d.sync += [arrivals.i.valid.eq(valid & taken.row_end), arrivals.i.p.eq(taken.news)]
         self._place(m, valid & taken.news.row, taken)
         return m
 

@@ -54,7 +54,8 @@ class Transposer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, plan, place = Module(), self._plan, self.place
         page = Signal.like(place.page)
-        last = self.drain.keep & (self.drain.position == plan.drain_clocks - 1)
+        ending = self.drain.keep & (self.drain.position == plan.drain_clocks - 2)
+        last = delayed(m, ending, 1, "last", reset=True)
         with m.If(last):
             m.d.sync += page.eq(page + 1)
 
