@@ -39,19 +39,18 @@ class Program(NamedTuple):
     tables: np.ndarray
 
 
+# A `Program` comes as its arrays, because numba takes those from Python faster than a tuple.
 @kernel
 def write_results(pixels: np.ndarray, out: np.ndarray, sum_type: np.ndarray, *parts: Any) -> None:
     """Fill `out`, which is (roots, rows, columns)."""
-    window, sums, compares, joins, roots, tables = parts
-    tiles, planes, indices = _prepare(pixels, window, sum_type)
+    tiles, planes, indices = _prepare(pixels, parts[0], sum_type)
+    roots, tables = parts[4:]
     for top, left, rows, columns in tiles:
-        stride = _load(pixels, top, left, rows + window[0] - 1, columns + window[1] - 1, planes[0])
-        _index(planes, indices, (rows - 1) * stride + columns, stride, window, sums, compares)
-        _join(indices, (rows - 1) * stride + columns, joins, tables)
-        for root in range(len(roots)):
-            table = tables[roots[root, 1] :]
+        stride = _index(pixels, (top, left, rows, columns), planes, indices, parts)
+        for root, (plane, start) in enumerate(roots):
+            table = tables[start:]
             for y in range(rows):
-                index, line = indices[roots[root, 0], y * stride :], out[root, top + y, left:]
+                index, line = indices[plane, y * stride :], out[root, top + y, left:]
                 for x in range(columns):
                     line[x] = table[index[x]]
 
@@ -61,15 +60,12 @@ def count_results(
     pixels: np.ndarray, counts: np.ndarray, sum_type: np.ndarray, *parts: Any
 ) -> None:
     """Add to `counts`, which is (roots, words * BANKS)."""
-    window, sums, compares, joins, roots, tables = parts
-    tiles, planes, indices = _prepare(pixels, window, sum_type)
-    for top, left, rows, columns in tiles:
-        stride = _load(pixels, top, left, rows + window[0] - 1, columns + window[1] - 1, planes[0])
-        _index(planes, indices, (rows - 1) * stride + columns, stride, window, sums, compares)
-        _join(indices, (rows - 1) * stride + columns, joins, tables)
-        for root in range(len(roots)):
-            table = tables[roots[root, 1] :]
-            _count(indices[roots[root, 0]], rows, columns, stride, table, counts[root])
+    tiles, planes, indices = _prepare(pixels, parts[0], sum_type)
+    roots, tables = parts[4:]
+    for tile in tiles:
+        stride = _index(pixels, tile, planes, indices, parts)
+        for root, (plane, start) in enumerate(roots):
+            _count(indices[plane], tile[2], tile[3], stride, tables[start:], counts[root])
 
 
 @kernel
@@ -88,35 +84,32 @@ def _prepare(pixels: np.ndarray, window: np.ndarray, sum_type: np.ndarray) -> tu
     return tiles, planes, np.empty((window[3], size), np.uint16)
 
 
-@kernel
-def _load(
-    pixels: np.ndarray, top: int, left: int, rows: int, columns: int, plane: np.ndarray
-) -> int:
-    for y in range(rows):
-        source, line = pixels[top + y, left:], plane[y * columns :]
-        for x in range(columns):
-            line[x] = source[x]
-    return columns
-
-
-@kernel
+@njit(inline="always")
 def _index(
-    planes: np.ndarray,
-    indices: np.ndarray,
-    length: int,
-    stride: int,
-    window: np.ndarray,
-    sums: np.ndarray,
-    compares: np.ndarray,
-) -> None:
-    """The first `length` places of each leaf's index plane."""
-    reach = length + (window[0] - 1) * stride + window[1] - 1
+    pixels: np.ndarray, tile: tuple, planes: np.ndarray, indices: np.ndarray, parts: tuple
+) -> int:
+    """Fill the index planes for one tile, and return the distance between its rows."""
+    top, left, rows, columns = tile
+    window, sums, compares, joins, _, tables = parts
+    high, stride = rows + window[0] - 1, columns + window[1] - 1
+    length = (rows - 1) * stride + columns
+    _load(pixels, top, left, high, stride, planes[0])
     for taps in sums:
-        _add_taps(planes, reach, stride, taps)
+        _add_taps(planes, high * stride, stride, taps)
     for plane in range(len(indices)):
         indices[plane, : length + 3] = 0
     for digits in compares:
         _compare(planes, indices, length, stride, digits)
+    _join(indices, length, joins, tables)
+    return stride
+
+
+@kernel
+def _load(pixels: np.ndarray, top: int, left: int, high: int, wide: int, plane: np.ndarray) -> None:
+    for y in range(high):
+        source, line = pixels[top + y, left:], plane[y * wide :]
+        for x in range(wide):
+            line[x] = source[x]
 
 
 # Operators would widen to 64 bits, and so quarter the vectors. NumPy's functions keep the type.
