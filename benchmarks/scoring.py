@@ -66,7 +66,7 @@ def equal(options: argparse.Namespace) -> bool:
 
 
 def rates(options: argparse.Namespace) -> bool:
-    """Every window fires in the single frames. Each figure includes the wait for the last result."""
+    """Every window of the single frames fires. Figures include the wait for the last result."""
     model, count = lqpkit.load("person-root"), options.count or 3
     photographs = find_images(options.images)
     frames = {f"photographs {n}": mosaic(photographs[n::count], HD) for n in range(count)}

@@ -9,7 +9,10 @@ from lqpkit_hw.pipeline import delayed, ram
 
 
 class Taps:
-    """A value and its delays: `taps[n]` is n clocks late. Pulses need the `reset`."""
+    """A value and its delays: `taps[n]` is n clocks late. Pulses need the `reset`.
+
+    A tap is built when it is first asked for, so ask outside any `m.If`.
+    """
 
     def __init__(self, m: Module, value: Any, name: str, *, reset: bool = False) -> None:
         self._m, self._values, self._name, self._reset = m, [value], name, reset

@@ -121,10 +121,11 @@ class _Axis:
         phase = data_register(SCALE_BITS + 1, "phase")
         first = registered(m, AT_PIXEL + (scale[1] >> 1), len(phase), "first_phase")
         limit = registered(m, AT_PIXEL - (scale[2] + 1 >> 1), SCALE_BITS, "limit")
+        extra = scale[3]
         with m.If(restart):
             m.d.sync += phase.eq(first)
         with m.Elif(step):
-            m.d.sync += phase.eq(Mux(phase[-1], phase[:-1], phase[:-1] + scale[3]))
+            m.d.sync += phase.eq(Mux(phase[-1], phase[:-1], phase[:-1] + extra))
         self.due, self.share = ~phase[-1], ~phase[SCALE_BITS - SHARE_BITS : SCALE_BITS]
         self.inside = delayed(m, ~at_end | (phase[:-1] <= limit), 1, "inside")
 
