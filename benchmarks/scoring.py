@@ -66,17 +66,18 @@ def equal(options: argparse.Namespace) -> bool:
 
 
 def rates(options: argparse.Namespace) -> bool:
-    """Every window of the single frames fires. Figures include the wait for the last result."""
+    """Every window fires, and the figures include the wait for the last result."""
     model, count = lqpkit.load("person-root"), options.count or 3
     photographs = find_images(options.images)
     frames = {f"photographs {n}": mosaic(photographs[n::count], HD) for n in range(count)}
     frames["the busiest patch"] = np.tile(busiest(model, photographs[::8]), (17, 30))[: HD[0]]
     every_window = scoring.Level(0, scoring.quantize(model).integer_threshold(-np.inf))
     for name, image in frames.items():
-        clocks, _ = stream(model, [Frame(image[None], name, None, every_window)])
+        counts = stream(model, [Frame(image[None], name, None, every_window)])
         filled = np.count_nonzero(model.cells(image, normalize="l1sqrt8"), 2).mean()
-        show(f"1920 x 1080, {name}, {filled:.0f} bins a cell", clocks)
-        show("  its corner as a 640 x 480 pyramid", simulate(model, corner(image), levels=5).cycles)
+        show(f"1920 x 1080, {name}, {filled:.0f} bins a cell", *counts)
+        pyramid = simulate(model, corner(image), levels=5, threshold=-np.inf)
+        show("  its corner as a 640 x 480 pyramid", pyramid.cycles, pyramid.input_stalls)
     return True
 
 
@@ -84,8 +85,9 @@ def corner(image: np.ndarray) -> np.ndarray:
     return image[: VGA[0], : VGA[1]]
 
 
-def show(name: str, clocks: int) -> None:
-    print(f"{name}: {clocks:,} clocks; 60 a second at {60 * clocks / 1e6:.1f} MHz", flush=True)
+def show(name: str, clocks: int, waits: int) -> None:
+    needed = f"60 a second at {60 * clocks / 1e6:.1f} MHz"
+    print(f"{name}: {clocks:,} clocks, {waits:,} input stalls; {needed}", flush=True)
 
 
 def stalls(options: argparse.Namespace) -> bool:

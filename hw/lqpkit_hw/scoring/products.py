@@ -62,7 +62,9 @@ class Products(wiring.Component):
             m.d.comb += self.sums[unit].eq(total)
         return m
 
-    def _weights(self, m: Module, unit: int, stream: int, address: Any, write: list) -> list[Any]:
+    def _weights(
+        self, m: Module, unit: int, stream: int, address: Any, write: list[Any]
+    ) -> list[Any]:
         plan, (valid, place, word), weights = self._plan, write, []
         bits = ceil_log2(plan.addresses)
         for index, contents in enumerate(self._words[unit, stream]):

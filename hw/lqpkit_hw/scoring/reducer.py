@@ -10,7 +10,7 @@ from lqpkit.feature import Feature
 from lqpkit_hw.adders import Adders, Term
 from lqpkit_hw.beats import SCALE_BITS, SIZE_BITS, SLOTS, flow, nested, pixel_layout
 from lqpkit_hw.cells.parts import one_of, registered, split
-from lqpkit_hw.pipeline import data_register, delayed
+from lqpkit_hw.pipeline import RAM_LATENCY, data_register, delayed
 from lqpkit_hw.scoring.parts import Taps, counter, put, stored
 
 SHARE_BITS = 4
@@ -51,14 +51,12 @@ class Reducer(wiring.Component):
         now = self._TO_PHASES
         across, down = self._phases(m, valid, beat, now)
 
-        position = Taps(
-            m,
-            counter(m, "x", range(self._max_width), valid[now - 2], beat[now - 2].marks.row_end),
-            "x",
-        )
+        early = now - RAM_LATENCY
+        column = counter(m, "x", range(self._max_width), valid[early], beat[early].marks.row_end)
+        position = Taps(m, column, "x")
         pixel = Value.cast(beat[now].data)
         above, port = stored(m, "line", len(pixel), self._max_width, position[0])
-        put(m, port, valid[now], position[2], pixel)
+        put(m, port, valid[now], position[RAM_LATENCY], pixel)
         channels = self._feature.channels
         tall = _blend(m, split(above, channels), split(pixel, channels), down.share)
         left = [data_register(len(value), "left") for value in tall]

@@ -44,7 +44,7 @@ class Loss:
     def __str__(self) -> str:
         return (
             f"{self.measure}: {self.floats:.2f}% in floating point and {self.integers:.2f}% in the "
-            f"hardware's integers, a loss of {self.points:.2f} points"
+            f"hardware's integers, a change of {self.integers - self.floats:+.2f} points"
         )
 
 
