@@ -149,7 +149,7 @@ def random_pauses(seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     pauses = np.zeros(PAUSE_PERIOD, np.uint32)
     for bit in range(1 + SINK_BITS):
-        rates = rng.choice([0, 0.1, 0.5, 1], PAUSE_PERIOD // 8, p=[0.45, 0.25, 0.2, 0.1])
+        rates = rng.choice([0, 0.1, 0.5, 1], PAUSE_PERIOD // 8, p=[0.65, 0.2, 0.1, 0.05])
         spells = np.resize(rates.repeat(rng.geometric(1 / 48, len(rates))), PAUSE_PERIOD)
         pauses |= (rng.random(PAUSE_PERIOD) < spells).astype(np.uint32) << bit
     return pauses
