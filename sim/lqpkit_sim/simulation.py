@@ -1,6 +1,6 @@
 """One image through the hardware: arrays in, arrays out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -105,9 +105,9 @@ def simulate(
     if output:
         save_arrays(output, arrays)
     cycles = recording.last_clock - int(recording.sent[0]) + 1
-    counts, pixels = map(recording.value, reads), sum(frame.pixels for frame in frames)
-    simulation = Simulation(arrays, pixels, cycles, recording.input_stalls, config, *counts)
-    return replace(simulation, answer=answer, frames=len(frames))
+    lookups, misses = map(recording.value, reads) if reads else (0, 0)
+    pixels, stalls = sum(frame.pixels for frame in frames), recording.input_stalls
+    return Simulation(arrays, pixels, cycles, stalls, config, lookups, misses, answer, len(frames))
 
 
 def _array(

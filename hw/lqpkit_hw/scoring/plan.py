@@ -121,8 +121,8 @@ class ScorePlan:
             # A pair is the one factor low + 2^13 high, in which a negative low borrows from high.
             fields[:, 1::2] -= fields[:, :-1:2] < 0
         shape = self.units, self.outputs, self.addresses, self.streams, self.width
-        rows = fields.reshape(shape).transpose(0, 3, 2, 4, 1)
-        rows = rows.reshape(self.units * self.streams, self.addresses, -1)
+        ordered = fields.reshape(shape).transpose(0, 3, 2, 4, 1)
+        rows = ordered.reshape(self.units * self.streams, self.addresses, -1)
         spare = power_of_two(self.addresses) - self.addresses, -rows.shape[2] % self.word_weights
         rows = np.pad(rows % (1 << self.weight_bits), ((0, 0), (0, spare[0]), (0, spare[1])))
         places = 1 << self.weight_bits * np.arange(self.word_weights)

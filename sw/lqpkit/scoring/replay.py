@@ -50,7 +50,8 @@ class Replay:
         scores, count = windows[:, 3] / self._scorer.scale, len(windows)
         found = Detections(boxes, scores, np.zeros(count, int), np.zeros((count, 0, 4)))
         fits = np.greater_equal(pyramid.shape(0), self._scorer.window).all()
-        return Objects(windows, detector.merge(found[fits & (boxes[:, 2:] > boxes[:, :2]).all(1)]))
+        visible = np.flatnonzero(fits & (boxes[:, 2:] > boxes[:, :2]).all(1))
+        return Objects(windows, detector.merge(found[visible]))
 
 
 @lru_cache(maxsize=4)

@@ -97,7 +97,7 @@ class Scorer:
 
     def _products(self, values: np.ndarray) -> np.ndarray:
         """(*the weights' other axes, rows, columns). Floats are fast, and exact in this range."""
-        kind = np.float32 if self.cell_bound <= 1 << 24 else np.float64
+        kind = "f4" if self.cell_bound <= 1 << 24 else "f8"
         weights = self.weights[..., : self.model.bins].astype(kind)
         return np.tensordot(weights, values.astype(kind), (-1, -1)).astype(np.int32)
 
