@@ -15,6 +15,7 @@ import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, First, RisingEdge
+from cocotb.utils import get_sim_steps, get_sim_time
 from cocotbext import axi
 
 from lqpkit_sim.cocotb_job import JOB_FILE, TRACE_FILE, Job
@@ -22,13 +23,16 @@ from lqpkit_sim.cocotb_memory import CocotbMemory
 from lqpkit_sim.recording import Trace, Watchdog, stack_rows
 from lqpkit_sim.script import CLOCK, LAST, MARKS, Op, Step, beat_row, row_data, sink_bit
 
+PERIOD_NS = 10
+
 
 class Bench:
     def __init__(self, dut: Any, job: Job) -> None:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         self.dut, self.script, self.ports = dut, job.script, job.ports
         self.video = job.script.video
-        self.clock = self.next = self.queued = self.stalls = self.stalled = self.stalled_until = 0
+        self.period = get_sim_steps(PERIOD_NS, "ns")
+        self.next = self.queued = self.stalls = self.stalled = self.stalled_until = 0
         self.outcomes: list[tuple[int, int, int]] = []
         self.rows: list[list[list[int]]] = [[] for _ in job.ports]
         self.packets = [0] * len(job.ports)
@@ -48,6 +52,11 @@ class Bench:
             channels = write.aw_channel, write.w_channel, write.b_channel, read.r_channel
             for number, channel in enumerate(channels):
                 channel.set_pause_generator(self.pauses(1 << 31 - number, stalls=False))
+
+    @property
+    def clock(self) -> int:
+        """Taken from the time, since tasks wake at an edge in no fixed order."""
+        return int(get_sim_time()) // self.period
 
     def pauses(self, bit: int, stalls: bool = True) -> Iterator[bool]:
         pauses = self.script.pauses.tolist()
@@ -99,32 +108,32 @@ class Bench:
         self.source.clear()
         self.dut.aresetn.value = 0
         await ClockCycles(self.dut.aclk, max(1, clocks))
-        self.collect(self.clock - 1)
+        self.collect()
         self.dut.aresetn.value = 1
         self.next, self.packets, self.stalled_until = self.queued, [0] * len(self.sinks), 0
 
-    def collect(self, clock: int) -> None:
+    def collect(self) -> None:
         """Take the whole packets from the sinks. All their beats get the clock of the last."""
         for number, (sink, (_, bits)) in enumerate(zip(self.sinks, self.ports, strict=True)):
             while not sink.empty():
                 packet = sink.recv_nowait(compact=False)
+                clock = packet.sim_time_end // self.period
                 marks = [*packet.tuser[:-1], packet.tuser[-1] | LAST]
                 beats = zip(packet.tdata, marks, strict=True)
                 self.rows[number] += [beat_row(bits, data, mark, clock) for data, mark in beats]
                 self.packets[number] += 1
 
     async def watch(self) -> None:
-        """Count the clocks, and return if the core hangs."""
+        """Follow the handshakes, and return if the core hangs."""
         watchdog, source, steps = Watchdog(self.script.patience), self.source.bus, 0
         while not watchdog.hung:
             await RisingEdge(self.dut.aclk)
-            self.clock += 1
             offered = source.tvalid.value == 1
             if taken := offered and source.tready.value == 1:
                 self.video[self.next, CLOCK] = self.clock
                 self.next += 1
             self.stalls += offered and not taken
-            self.collect(self.clock)
+            self.collect()
             done = len(self.outcomes)
             waiting = any(s.op in (Op.IDLE, Op.RESET) for s in self.script.steps[done : done + 1])
             progress = taken or waiting or done > steps or self.clock < self.stalled_until
@@ -141,6 +150,6 @@ class Bench:
 async def play_script(dut: Any) -> None:
     bench = Bench(dut, pickle.loads(Path(JOB_FILE).read_bytes()))
     dut.aresetn.value = 0
-    Clock(dut.aclk, 10, "ns").start(start_high=False)
+    Clock(dut.aclk, PERIOD_NS, "ns").start(start_high=False)
     await First(cocotb.start_soon(bench.watch()).complete, cocotb.start_soon(bench.play()).complete)
     Path(TRACE_FILE).write_bytes(pickle.dumps(bench.trace()))
