@@ -65,8 +65,8 @@ def xilinx(model: lqpkit.Model, config: CoreConfig) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "core.v").write_text(core_verilog(model, config))
-        synthesis = f"synth_xilinx -flatten -noiopad -top {config.name}"
-        script = f"read_verilog core.v; {synthesis}; tee -o stat.json stat -json"
+        synthesis = f"synth_xilinx -noiopad -top {config.name}"
+        script = f"read_verilog core.v; {synthesis}; flatten; tee -o stat.json stat -json"
         run_tool("yosys", ["-q", "-p", script], folder)
         cells = json.loads((folder / "stat.json").read_text())["design"]["num_cells_by_type"]
     luts = sum(count * LUT_SITES.get(name, 0) for name, count in cells.items())

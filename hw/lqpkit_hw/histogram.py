@@ -96,7 +96,7 @@ class Histogram(wiring.Component):
                 ]
                 totals.append(counters.total)
             for _ in range(self._adding):
-                pairs = (
+                pairs: Any = (
                     sum(totals[at + 1 : at + 2], totals[at]) for at in range(0, len(totals), 2)
                 )
                 totals = [delayed(m, pair[: self._bits], 1, "sum") for pair in pairs]

@@ -1,6 +1,6 @@
 """The result ports of a core."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,8 +59,9 @@ def expected_array(
     if port.kind == "histogram":
         return model.histogram(image, region=region)
     if port.kind == "cells":
-        assert config.cells
-        return model.cells(image, *astuple(config.cells), band=port.band)
+        grid = config.cells
+        assert grid
+        return model.cells(image, grid.size, grid.votes, grid.normalize, port.band)
     if port.kind == "codes":
         return model.codes(image, band=port.band)
     return model.digits(image, band=port.band)

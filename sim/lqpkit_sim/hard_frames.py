@@ -33,7 +33,7 @@ def hard_frames(model: Model, config: CoreConfig, seed: int = 0) -> list[Frame]:
     def noise(rows: int, columns: int) -> np.ndarray:
         return rng.integers(0, white, (feature.channels, rows, columns), kind, endpoint=True)
 
-    region = tuple(int(rng.integers(1, side // 2 + 2)) for side in (columns, rows, columns, rows))
+    x, y, wide, high = (int(rng.integers(1, side // 2 + 2)) for side in (columns, rows) * 2)
     frames = [
         Frame(filled(0), "the black frame"),
         Frame(filled(white), "the white frame"),
@@ -45,7 +45,7 @@ def hard_frames(model: Model, config: CoreConfig, seed: int = 0) -> list[Frame]:
             noise(rows if config.cells or scored_rows else least_rows, config.max_width),
             "the widest frame",
         ),
-        Frame(noise(rows, columns), "the frame with a region", region),
+        Frame(noise(rows, columns), "the frame with a region", (x, y, wide, high)),
     ]
     return _at_levels(model, frames, noise(rows, columns)) if config.detects(model) else frames
 

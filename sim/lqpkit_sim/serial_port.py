@@ -100,5 +100,5 @@ class VirtualPort:
             waiting = waiting[counts[0] :]
             if counts[1]:
                 with suppress(BlockingIOError):  # a line with no listener loses its bytes
-                    os.write(self._ours, out[: counts[1]])
+                    os.write(self._ours, out.raw[: counts[1]])
         library.close_line(line)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
@@ -127,7 +127,7 @@ def _frames(model: Model, config: CoreConfig, image: Source, levels: int | None)
 def _listed(images: ImageLike | Iterable[ImageLike]) -> list[ImageLike]:
     single = isinstance(images, str | os.PathLike | Image.Image | np.ndarray | Source)
     listed: list[ImageLike] = []
-    for image in [images] if single else images:
+    for image in cast(Iterable[ImageLike], [images] if single else images):
         listed += find_images(image) if isinstance(image, str | os.PathLike) else [image]
     return listed
 

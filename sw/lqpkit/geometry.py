@@ -85,7 +85,7 @@ def build_geometry(layout: str | tuple[Offset, ...], subpixel: int = 4) -> Geome
         if not (abs(x) <= MAX_REACH and abs(y) <= MAX_REACH):
             raise InputError(f"offset {x:g},{y:g} is not within {MAX_REACH} pixels of the centre")
         sample = _bilinear_taps(x, y, subpixel, scale)
-        reference = _bilinear_taps(*((-x, -y) if opposed else (0, 0)), subpixel, scale)
+        reference = _bilinear_taps(-x * opposed, -y * opposed, subpixel, scale)
         if sample == reference:
             raise InputError(f"offset {x:g},{y:g} rounds to the centre, so it compares nothing")
         digits.append(Digit(sample, reference, _angle(x, y)))

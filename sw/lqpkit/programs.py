@@ -133,6 +133,6 @@ class _Builder:
         return tests or [(planes[0], 0, 0)]
 
 
-def _passes(rows: list[tuple[int, ...]], idle: tuple[int, ...]) -> list[list[tuple[int, ...]]]:
-    rows = rows + [idle] * (-len(rows) % AT_ONCE)
-    return [rows[start : start + AT_ONCE] for start in range(0, len(rows), AT_ONCE)]
+def _passes(rows: Sequence[tuple[int, ...]], idle: tuple[int, ...]) -> list[list[tuple[int, ...]]]:
+    padded = [*rows, *[idle] * (-len(rows) % AT_ONCE)]
+    return [padded[start : start + AT_ONCE] for start in range(0, len(padded), AT_ONCE)]

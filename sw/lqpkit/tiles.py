@@ -180,8 +180,8 @@ def _join(indices: np.ndarray, length: int, joins: np.ndarray, tables: np.ndarra
         out, low, high, radix = indices[join[0]], indices[join[1]], indices[join[3]], uintp(join[5])
         low_table = tables[join[2] :]
         if join[4] < 0:
-            for i in range(length):
-                out[i] = low_table[low[i] + radix * high[i]]
+            for at in range(length):
+                out[at] = low_table[low[at] + radix * high[at]]
         else:
             high_table = tables[join[4] :]
             for step in range(-(-length // 4)):  # planes have room to spare
@@ -209,5 +209,5 @@ def _count(
             counts[uintp(b * BANKS + 1)] += 1
             counts[uintp(c * BANKS + 2)] += 1
             counts[uintp(d * BANKS + 3)] += 1
-        for x in range(columns - columns % BANKS, columns):
-            counts[table[line[x]] * BANKS] += 1
+        for spare in range(columns - columns % BANKS, columns):
+            counts[table[line[spare]] * BANKS] += 1

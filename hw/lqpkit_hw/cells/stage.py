@@ -110,7 +110,7 @@ class CellStage(wiring.Component):
         valid, marks = delayed_beat(m, reader.o.valid, reader.o.p, clocks, "marks")
         beat = Cat(marks.row_end, marks.frame_end, values)
         # Narrow queues in step, each with its own control, have no enable with hundreds of loads.
-        queues = []
+        queues: list[CreditFifo] = []
         for low in range(0, len(beat), QUEUE_BITS):
             part = beat[low : low + QUEUE_BITS]
             queue = CreditFifo(len(part), 1 + reader.latency + clocks)
