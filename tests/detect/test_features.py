@@ -21,12 +21,13 @@ from random_models import random_model
 PHOTO = data.astronaut()[:192, 120:312]
 PICTURE = read_picture(PHOTO, ["grey", "rgb"])
 LESSON = Lesson(
-    [data.chelsea()[:200, :300], data.coffee()[100:300, 100:400]],
+    [data.chelsea()[:200, :300], data.coffee()[100:300, 100:400], PHOTO[40:56, 80:104]],
     [data.grass()[:100, :100]],
     (Feature("disk3", words=12),),
     "positives",
     (),
     seed=0,
+    window=(2, 3),
 )
 
 
@@ -52,7 +53,7 @@ def test_shapes_range_mirror_and_file(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["lbp", "ltp", "lbp-square", "lbp-square-hard", "dalal-triggs", "hsv"]
+    "name", ["lbp", "ltp", "lbp-square", "lbp-square-hard", "dalal-triggs", "hsv", "lqp-cells"]
 )
 def test_fixed_codings_mirror_exactly(name):
     features = learned(name)

@@ -45,7 +45,7 @@ def test_filters_equal_dot_products_with_windows(seed):
     cells = rng.random((7, 9, bins), np.float32)
     cells = CellMap(cells * (cells > 0.5), 1, -2)
     filters = rng.standard_normal((count, height, width, bins + 1), np.float32)
-    scores = FilterBank(filters).responses(cells, Region(-4, -5, 14, 15))
+    scores = cells.responses(FilterBank(filters), Region(-4, -5, 14, 15))
     for y, x in np.ndindex(14, 15):
         window = cells.window(Region(y - 4, x - 5, height, width))
         np.testing.assert_allclose(scores[y, x], np.tensordot(filters, window, 3), atol=1e-4)

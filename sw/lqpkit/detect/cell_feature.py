@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lqpkit.codebook import Band
+from lqpkit.detect.filters import Cells
 from lqpkit.feature import Feature
 from lqpkit.images import ImageLike, open_image
 
@@ -26,12 +27,16 @@ class CellFeature:
     """`cells(picture, size)` is (height // size, width // size, bins) float32, from 0 to 1.
 
     `mirror` is the bin that each bin becomes in a mirror image, if there is such a bin.
+    If a cell's bins depend on its place in a `window`, `cells` tiles the picture with windows,
+    and scanning takes `cell_map(picture, size, top, left)`.
     """
 
     bins: int
     colors: tuple[str, ...]
     cells: Callable[[Picture, int], np.ndarray]
     mirror: np.ndarray | None = None
+    window: tuple[int, int] | None = None
+    cell_map: Callable[[Picture, int, int, int], Cells] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,8 @@ class Lesson:
     given: tuple[Band, ...]  # a ready codebook, to use instead
     seed: int
     nearest: int = 3  # words that a pattern votes for in soft coding
+    cell: int = 8
+    window: tuple[int, int] | None = None  # in cells, if the detector is a single root
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.linalg import block_diag
 
-from lqpkit.detect import color, forest, hog, patterns, soft, weber
+from lqpkit.detect import color, forest, hog, patterns, placed, soft, weber
 from lqpkit.detect.cell_feature import (
     CellFeature,
     Learned,
@@ -15,9 +15,11 @@ from lqpkit.detect.cell_feature import (
     mirror_picture,
     read_picture,
 )
-from lqpkit.errors import require_choice
+from lqpkit.detect.filters import CellMap, Cells
+from lqpkit.errors import InputError, require_choice
 
-KINDS = patterns.KINDS | hog.KINDS | color.KINDS | soft.KINDS | forest.KINDS | weber.KINDS
+KINDS = patterns.KINDS | hog.KINDS | color.KINDS
+KINDS |= soft.KINDS | forest.KINDS | weber.KINDS | placed.KINDS
 MIRROR_WINDOWS = 500
 
 
@@ -25,17 +27,22 @@ def feature_names(text: str) -> tuple[str, ...]:
     """`hog` stands for `fhog`, as in the LQP paper's tables."""
     names = [name.strip() for name in text.lower().split("+")]
     names = ["fhog" if name == "hog" else name for name in names]
-    for name in names:
-        require_choice("a feature", name, KINDS)
+    _check_names(set(names))
     return tuple(dict.fromkeys(names))
+
+
+def _check_names(names: set[str]) -> None:
+    for name in sorted(names):
+        require_choice("a feature", name, KINDS)
+        if name in placed.KINDS and len(names) > 1:
+            raise InputError(f"{name} cannot be joined with another feature")
 
 
 class Features:
     """Cell features side by side. `learned` holds each one's name and tables."""
 
     def __init__(self, learned: Mapping[str, Learned]) -> None:
-        for name in learned:
-            require_choice("a feature", name, KINDS)
+        _check_names(set(learned))
         self.learned = learned
         self.name = "+".join(learned)
         self.members = [KINDS[name].build(tables) for name, tables in learned.items()]
@@ -51,6 +58,12 @@ class Features:
         if min(height, width) < size:
             return np.zeros((height // size, width // size, self.bins), np.float32)
         return concatenate([member.cells(picture, size) for member in self.members])
+
+    def cell_map(self, picture: Picture, size: int, top: int, left: int) -> Cells:
+        """For scanning a picture whose corner is cell (top, left) of its level."""
+        if own := self.members[0].cell_map:
+            return own(picture, size, top, left)
+        return CellMap(np.ascontiguousarray(self.cells(picture, size)), top, left)
 
     def mirror(self, windows: Sequence[np.ndarray], size: int) -> np.ndarray:
         """The matrix that takes a cell to the same cell of the mirror image.

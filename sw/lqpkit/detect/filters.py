@@ -1,6 +1,6 @@
 """Linear filters over a map of cells, at a cost that follows the number of non-zero bins."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numba import njit
@@ -26,15 +26,24 @@ class Region(NamedTuple):
         return Region(top, left, self.rows + before + rows, self.columns + before + columns)
 
 
+class Cells(Protocol):
+    """The cells of one pyramid level."""
+
+    def window(self, region: Region) -> np.ndarray:
+        """The cells that a filter sees, with one more bin that is 1 outside the image."""
+
+    def responses(self, bank: "FilterBank", region: Region) -> np.ndarray:
+        """(rows, columns, count): each filter with its top left corner on each cell of `region`."""
+
+
 class CellMap(NamedTuple):
-    """Cells of one pyramid level, from cell (top, left). All others lie outside the image."""
+    """`Cells` in an array, from cell (top, left). All others lie outside the image."""
 
     cells: np.ndarray  # (rows, columns, bins) float32
     top: int = 0
     left: int = 0
 
     def window(self, region: Region) -> np.ndarray:
-        """The cells that a filter sees, with one more bin that is 1 outside the image."""
         rows, columns, bins = self.cells.shape
         window = np.zeros((region.rows, region.columns, bins + 1), np.float32)
         window[..., bins] = 1
@@ -46,28 +55,28 @@ class CellMap(NamedTuple):
             inside[..., :bins], inside[..., bins] = self.cells[y0:y1, x0:x1], 0
         return window
 
+    def responses(self, bank: "FilterBank", region: Region) -> np.ndarray:
+        if self.cells.shape[2] + 1 != bank.weights.shape[1]:
+            raise ValueError("the filters were made for cells with another number of bins")
+        scores = np.zeros((region.rows, region.columns, bank.count), np.float32)
+        top, left = region.top - self.top, region.left - self.left
+        _correlate(self.cells, top, left, bank.weights, bank.height, bank.width, scores)
+        return scores
+
 
 class FilterBank:
     """Filters of one size, (count, height, width, bins + 1), laid out for scanning together."""
 
     def __init__(self, filters: np.ndarray) -> None:
+        self.filters = filters
         self.count, self.height, self.width, bins = filters.shape
         # What a bin adds to every window that holds its cell, the leftmost window first.
         spread = filters[:, :, ::-1].transpose(3, 2, 1, 0).reshape(bins, -1)
         spread = np.pad(spread, ((0, 0), (0, -spread.shape[1] % LANES)))
         spare = np.empty(spread.size + 16, np.float32)
         aligned = spare[-spare.ctypes.data % 64 // 4 :][: spread.size]
-        self._weights = aligned.reshape(-1, bins, LANES)
-        self._weights[:] = spread.reshape(bins, -1, LANES).transpose(1, 0, 2)
-
-    def responses(self, cells: CellMap, region: Region) -> np.ndarray:
-        """(rows, columns, count): each filter with its top left corner on each cell of `region`."""
-        if cells.cells.shape[2] + 1 != self._weights.shape[1]:
-            raise ValueError("the filters were made for cells with another number of bins")
-        scores = np.zeros((region.rows, region.columns, self.count), np.float32)
-        top, left = region.top - cells.top, region.left - cells.left
-        _correlate(cells.cells, top, left, self._weights, self.height, self.width, scores)
-        return scores
+        self.weights = aligned.reshape(-1, bins, LANES)
+        self.weights[:] = spread.reshape(bins, -1, LANES).transpose(1, 0, 2)
 
 
 @njit(cache=True, nogil=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lqpkit.detect.cell_feature import Picture
 from lqpkit.detect.features import Features
-from lqpkit.detect.filters import CellMap, Region
+from lqpkit.detect.filters import Cells, Region
 from lqpkit.detect.reducer import STEP_ONE, level_step, reduce, reduced_length
 
 GUARD = 2  # cells this near the edge of a crop differ from those of the whole level
@@ -44,7 +44,7 @@ class Pyramid:
         planes = self._octaves[octave]
         return {color: reduce(planes[color], step, rows, columns) for color in planes}
 
-    def cells(self, level: int, region: Region | None = None) -> CellMap:
+    def cells(self, level: int, region: Region | None = None) -> Cells:
         """The whole level, or enough of it to cover `region`."""
         _, _, cell = self._recipe(level)
         rows = columns = slice(0, None)
@@ -52,8 +52,8 @@ class Pyramid:
             top, left, height, width = region.grown(GUARD, GUARD, GUARD)
             rows = slice(max(top, 0) * cell, max(top + height, 0) * cell)
             columns = slice(max(left, 0) * cell, max(left + width, 0) * cell)
-        cells = self.features.cells(self.picture(level, rows, columns), cell)
-        return CellMap(np.ascontiguousarray(cells), rows.start // cell, columns.start // cell)
+        picture = self.picture(level, rows, columns)
+        return self.features.cell_map(picture, cell, rows.start // cell, columns.start // cell)
 
     def _recipe(self, level: int) -> tuple[int, int, int]:
         octave, phase = divmod(level, self.levels)

@@ -7,7 +7,7 @@ from itertools import count, groupby, takewhile
 import numpy as np
 
 from lqpkit.detect.boxes import clip
-from lqpkit.detect.filters import CellMap, FilterBank, Region
+from lqpkit.detect.filters import Cells, FilterBank, Region
 from lqpkit.detect.pyramid import Pyramid
 from lqpkit.detect.star import REACH, Component, best_displacements, distance_transform, move_costs
 
@@ -16,7 +16,7 @@ from lqpkit.detect.star import REACH, Component, best_displacements, distance_tr
 class PartScores:
     """Every part's responses, and the best of them round each anchor from cell (top, left) on."""
 
-    cells: CellMap
+    cells: Cells
     responses: np.ndarray
     best: np.ndarray
     costs: np.ndarray
@@ -34,7 +34,7 @@ class ScoreMap:
     level: int
     region: Region  # where the roots' corners lie
     scores: np.ndarray
-    cells: CellMap
+    cells: Cells
     parts: PartScores | None
 
     def corners(self, windows: np.ndarray) -> np.ndarray:
@@ -123,8 +123,8 @@ class Scanner:
         pyramid: Pyramid,
         level: int,
         within: Region | None,
-        cells: CellMap,
-        fine: CellMap | None,
+        cells: Cells,
+        fine: Cells | None,
     ) -> Iterator[ScoreMap]:
         regions = [self._region(pyramid.shape(level), bank, within) for bank in self._roots]
         used = [region for region in regions if region]
@@ -133,7 +133,7 @@ class Scanner:
         first = 0
         for bank, region in zip(self._roots, regions, strict=True):
             if region:
-                roots = bank.responses(cells, region)
+                roots = cells.responses(bank, region)
                 for index in range(first, first + bank.count):
                     component = self.components[index]
                     scores = roots[..., index - first] + component.bias[later_octave]
@@ -144,14 +144,14 @@ class Scanner:
                     )
             first += bank.count
 
-    def _score_parts(self, fine: CellMap, regions: list[Region]) -> PartScores:
+    def _score_parts(self, fine: Cells, regions: list[Region]) -> PartScores:
         assert self._parts
         anchors = np.concatenate([component.anchors for component in self.components])
         starts, sizes = np.array(regions)[:, :2], np.array(regions)[:, 2:]
         start = 2 * starts.min(axis=0) + anchors.min(axis=0)
         end = 2 * (starts + sizes).max(axis=0) + anchors.max(axis=0) - 1
         rest = Region(*start.tolist(), *(end - start).tolist())
-        responses = self._parts.responses(fine, rest.grown(REACH, REACH, REACH))
+        responses = fine.responses(self._parts, rest.grown(REACH, REACH, REACH))
         best = distance_transform(responses, self._costs)
         return PartScores(fine, responses, best, self._costs, rest.top, rest.left)
 

@@ -91,12 +91,14 @@ def _checked(detector: Detector) -> Detector:
         raise ValueError(f"its cells are {detector.cell} pixels wide")
     bins, parts = detector.features.bins + 1, detector.components[0].parts.shape
     expected = (4,), (2,), parts, (parts[0], 2), (parts[0], 4)
+    window = detector.features.members[0].window
     for component in detector.components:
         root, *others = arrays = list(component.arrays("").values())
         filters = [root[None], component.parts] if parts[0] else [root[None]]
         if (
             tuple(array.shape for array in others) != expected
             or any(f.shape[3:] != (bins,) or not f.size for f in filters)
+            or (window and (component.window != window or parts[0]))
             or not all(np.isfinite(array).all() for array in arrays)
             or component.anchors.dtype.kind != "i"
             or abs(component.anchors).max(initial=0) > 2 * max(component.window)

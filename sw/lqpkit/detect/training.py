@@ -41,7 +41,7 @@ def train(
     The result depends on the seed, and not on interruptions or the number of threads.
     """
     recipe = recipe or Recipe()
-    if not {"lqp", "lqp-soft"} & {*feature_names(recipe.features)} and model:
+    if not {"lqp", "lqp-soft", "lqp-cells"} & {*feature_names(recipe.features)} and model:
         raise InputError(f"a model is given, but {recipe.features} has no use for a codebook")
     given = load(model).bands if model else ()
     label = choose_label(samples, label)
@@ -75,7 +75,8 @@ def _start(data: TrainingSet, recipe: Recipe, given: tuple[Band, ...]) -> Snapsh
     roots = initial.blank_roots(data.boxes, shapes, CELL, recipe.height, recipe.margin)
     with step("Learning the features"):
         windows = data.windows(roots[shapes // 2], CELL, np.random.default_rng(recipe.seed))
-        lesson = Lesson(*windows, recipe.lqp, recipe.codebook, given, recipe.seed, recipe.nearest)
+        settings = recipe.lqp, recipe.codebook, given, recipe.seed, recipe.nearest
+        lesson = Lesson(*windows, *settings, CELL, None if recipe.pairs else roots[0].window)
         features = Features.learn(recipe.features, lesson)
         mirror = features.mirror(lesson.positives, CELL)
         cells = [

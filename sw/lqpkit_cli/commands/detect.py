@@ -23,8 +23,8 @@ from lqpkit_cli.output import json_option, report
 
 FEATURES = (
     "Features: lqp, lbp, ltp, fhog (or hog), dalal-triggs, hog-signed, hog-unsigned, hog-both, "
-    "lbp-square, lbp-square-hard, rgb, hsv, lqp-soft, lqp-forest, wld, wld-rgb, wld-multi. "
-    "Join them with +. The options from --preset to --symmetry say what lqp is."
+    "lbp-square, lbp-square-hard, rgb, hsv, lqp-soft, lqp-forest, lqp-cells, wld, wld-rgb, "
+    "wld-multi. Join them with +. The options from --preset to --symmetry say what lqp is."
 )
 
 
