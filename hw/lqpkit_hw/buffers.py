@@ -1,7 +1,7 @@
 """Where free-running pipelines meet back-pressure."""
 
-from amaranth.hdl import Module, ShapeLike, Signal
-from amaranth.lib import stream, wiring
+from amaranth.hdl import Cat, Module, Mux, ShapeLike, Signal
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
@@ -33,6 +33,44 @@ class SkidBuffer(wiring.Component):
                 m.d.sync += held.eq(spare)
         with m.Elif(self.i.valid):
             m.d.sync += spare_free.eq(0)
+        return m
+
+
+class WideSkidBuffer(wiring.Component):
+    """A `SkidBuffer` whose first field is wide, and leaves through a multiplexer.
+
+    That field waits in two registers in turn. Their enables are registers too, so `o.ready` does
+    not have to reach every bit within its clock.
+    """
+
+    latency = SkidBuffer.latency
+
+    def __init__(self, layout: data.StructLayout) -> None:
+        self._wide_bits = next(iter(layout))[1].width
+        super().__init__({"i": In(stream.Signature(layout)), "o": Out(stream.Signature(layout))})
+
+    def elaborate(self, platform: object) -> Module:
+        m, given = Module(), self.i.payload.as_value()
+        wide, rest = given[: self._wide_bits], given[self._wide_bits :]
+        m.submodules.skid = skid = SkidBuffer(len(rest))
+        words = [data_register(len(wide), f"word{index}") for index in range(2)]
+        free = Signal(2, init=0b11)
+        head, tail = (Signal(name=name) for name in ("head", "tail"))
+        m.d.comb += [
+            skid.i.valid.eq(self.i.valid),
+            skid.i.payload.eq(rest),
+            self.i.ready.eq(skid.i.ready),
+            self.o.valid.eq(skid.o.valid),
+            self.o.payload.eq(Cat(Mux(head, words[1], words[0]), skid.o.payload)),
+            skid.o.ready.eq(self.o.ready),
+        ]
+        for index, word in enumerate(words):
+            with m.If(free[index]):
+                m.d.sync += word.eq(wide)
+        with m.If(self.i.valid & self.i.ready):
+            m.d.sync += [free.bit_select(tail, 1).eq(0), tail.eq(~tail)]
+        with m.If(self.o.valid & self.o.ready):
+            m.d.sync += [free.bit_select(head, 1).eq(1), head.eq(~head)]
         return m
 
 

@@ -9,10 +9,12 @@ from amaranth.utils import exact_log2
 
 from lqpkit.model import Model
 from lqpkit_hw.beats import SLOTS, flow, nested, pixel_layout, settings_layout, video_layout
-from lqpkit_hw.buffers import SkidBuffer
+from lqpkit_hw.buffers import SkidBuffer, WideSkidBuffer
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.pipeline import data_register, delayed
 from lqpkit_hw.status import FAULT_BITS, Fault
+
+NARROW_BITS = 64  # of pixels in a beat; more spread too far across a chip for one enable
 
 
 class Framer(wiring.Component):
@@ -52,7 +54,8 @@ class Framer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.skid = skid = SkidBuffer(self.i.payload.shape())
+        kind = WideSkidBuffer if len(self.i.p.data.as_value()) > NARROW_BITS else SkidBuffer
+        m.submodules.skid = skid = kind(self.i.payload.shape())
         wiring.connect(m, wiring.flipped(self.i), skid.i)
         beat, offered = skid.o.p, skid.o.valid & self.proceed
 

@@ -6,11 +6,12 @@ import sysconfig
 
 from amaranth.back import rtlil
 from amaranth.hdl import Assert, Assume, Cat, ClockDomain, Cover, Fragment, Module, Signal, Value
+from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In
 
 from lqpkit.feature import Feature
 from lqpkit_hw.axi_lite import AxiLiteSlave
-from lqpkit_hw.buffers import CreditFifo, SkidBuffer
+from lqpkit_hw.buffers import CreditFifo, SkidBuffer, WideSkidBuffer
 from lqpkit_hw.config import CoreConfig
 from lqpkit_hw.ip import IpCore
 from lqpkit_hw.pipeline import delayed
@@ -133,6 +134,29 @@ def test_a_skid_buffer_passes_each_beat_once_and_in_order(tmp_path):
         Assert(~proof.past(o.ready) | i.ready),  # so it costs no throughput
         Cover(proof.throughout(i.valid & i.ready & o.valid & o.ready, 3)),
         Cover(~i.ready),
+    )
+    proof.require(tmp_path, 3, 8)
+
+
+def test_a_wide_skid_buffer_is_a_skid_buffer_to_its_neighbours(tmp_path):
+    wide, plain = WideSkidBuffer(StructLayout({"data": 3, "mark": 1})), SkidBuffer(4)
+    proof, twin = Proof(wide), Fragment.get(plain, None)
+    proof.m.submodules.twin = twin
+    ((_, inside),), ((_, marks),) = proof.parts(WideSkidBuffer), proof.parts(SkidBuffer)
+    ((_, model),) = proof.parts(SkidBuffer, twin)
+    head, free, words = inside["head"], inside["free"], Cat(inside["word0"], inside["word1"])
+    proof.check(
+        plain.i.valid.eq(wide.i.valid),
+        plain.i.payload.eq(wide.i.payload),
+        plain.o.ready.eq(wide.o.ready),
+        Assert((wide.i.ready == plain.i.ready) & (wide.o.valid == plain.o.valid)),
+        Assert(~wide.o.valid | (wide.o.payload.as_value() == plain.o.payload)),
+        Assert(wide.i.ready | (Cat(words.word_select(~head, 3), marks["spare"]) == model["spare"])),
+        Assert(free.bit_select(head, 1) == ~wide.o.valid),
+        Assert(free.bit_select(~head, 1) == wide.i.ready),
+        Assert(inside["tail"] == head ^ (wide.o.valid & wide.i.ready)),
+        Assert(wide.i.ready | wide.o.valid),
+        Cover(~wide.i.ready & head),
     )
     proof.require(tmp_path, 3, 8)
 
