@@ -27,6 +27,12 @@ def test_a_single_root_is_symmetric_and_finds_new_objects(splits):
     assert evaluate(detector, splits[1]).ap > 90
 
 
+def test_a_root_with_a_codebook_for_each_cell(splits, tmp_path):
+    recipe = replace(QUICK, features="lqp-cells", lqp=(Feature("disk3", words=6),), margin=0)
+    train(splits[0], replace(recipe, height=32)).save(tmp_path / "cells.npz")
+    assert evaluate(tmp_path / "cells.npz", splits[1]).ap > 80
+
+
 def test_a_mirrored_pair_learns_which_way_objects_face(splits):
     detector = train(splits[0], replace(QUICK, features="lqp+fhog", parts=2))
     assert evaluate(detector, splits[1]).ap > 90

@@ -1,4 +1,4 @@
-"""Cores that score, against the model. Three small ones are built, and shared by every test."""
+"""Cores that score, against the model. Most tests share three small ones."""
 
 import subprocess
 from dataclasses import replace
@@ -56,6 +56,11 @@ def run(model, config, frames, script):
 def test_hardware_equals_model(name):
     model, config = core(name)
     assert verify(model, PHOTO, config=config).first is None
+
+
+def test_colour_lanes_and_larger_cells():
+    model = random_classifier(Feature("hv3", words=3, color="rgb"), classes=2, cell=16)
+    assert verify(model, data.astronaut()[60:150, 150:270], lanes=2, **SIZE).first is None
 
 
 @each_core
