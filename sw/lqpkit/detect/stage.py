@@ -26,6 +26,7 @@ EXAMPLE_SHARE = 0.7  # of the memory; pictures get the rest
 MAX_EXAMPLES = 200_000
 EASY_MARGIN = 1.15
 POSITIVE_WEIGHT = 2
+PARTS_COST_DIVISOR = 6
 THRESHOLD_SHARE = 0.5  # of the way from the negatives' margin to the median positive
 
 Found = list[tuple[int, Examples]]  # each with the number of its template
@@ -127,7 +128,7 @@ class Stage:
     def _solve(self, tolerance: float, rng: np.random.Generator) -> None:
         # Each further feature lengthens the examples, and so do parts, which calls for a lower C.
         cost = self.recipe.cost / len(self.features.members)
-        cost /= 2 if len(self.templates[0].component.parts) else 1
+        cost /= PARTS_COST_DIVISOR if len(self.templates[0].component.parts) else 1
         costs = cost, cost * POSITIVE_WEIGHT
         for template, svm in zip(self.templates, self.svms, strict=True):
             template.update(*svm.solve(costs, tolerance, rng))
