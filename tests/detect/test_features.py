@@ -9,8 +9,10 @@ import pytest
 from skimage import color, data
 
 from lqpkit import Feature, InputError
+from lqpkit.detect import pyramid
 from lqpkit.detect.cell_feature import Learned, Lesson, mirror_picture, read_picture
 from lqpkit.detect.features import KINDS, Features, feature_names
+from lqpkit.detect.filters import FilterBank, Region
 from lqpkit.detect.hog import dalal_triggs, fhog
 from lqpkit.detect.star import reflect
 from lqpkit.detect.storage import features_model, model_features
@@ -50,6 +52,32 @@ def test_shapes_range_mirror_and_file(name, tmp_path):
     features_model(features).save(tmp_path / "features.npz")
     reloaded = model_features(load(tmp_path / "features.npz"))
     np.testing.assert_array_equal(reloaded.cells(PICTURE, 8), cells)
+
+
+@pytest.mark.parametrize(
+    ("name", "lqp"),
+    [
+        *((name, None) for name in KINDS),
+        ("lqp", Feature("disk5", words=12, octaves=4)),
+        ("lqp-forest", Feature("8,0 0,-8 -8,8 1,1", words=4)),
+    ],
+)
+@pytest.mark.parametrize("level", [-1, 1])
+def test_tiles_score_like_the_whole_level(name, lqp, level, monkeypatch):
+    lesson = replace(LESSON, positives=[PHOTO], lqp=(lqp,))
+    features = Features.learn(name, lesson) if lqp else learned(name)
+    monkeypatch.setattr(pyramid, "TILE_BYTES", 11**2 * 4 * features.bins)
+    filters = np.random.default_rng(0).standard_normal((2, 2, 3, features.bins + 1), np.float32)
+    whole, tiled = (
+        kind(PICTURE, features, 8, 3) for kind in (pyramid.Pyramid, pyramid.TiledPyramid)
+    )
+    rows, columns = whole.shape(level)
+    asked = FilterBank(filters), Region(-2, -3, rows + 3, columns + 4)
+    whole, tiled = whole.cells(level), tiled.cells(level)
+    assert type(tiled) is not type(whole)
+    np.testing.assert_allclose(tiled.responses(*asked), whole.responses(*asked), atol=1e-4)
+    window = Region(7, 9, 2, 3)
+    np.testing.assert_allclose(tiled.window(window), whole.window(window), atol=1e-6)
 
 
 @pytest.mark.parametrize(

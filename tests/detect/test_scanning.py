@@ -7,7 +7,9 @@ import pytest
 from scipy.ndimage import map_coordinates
 from skimage import data
 
+from lqpkit import set_threads
 from lqpkit.detect import Detector
+from lqpkit.detect.boxes import areas
 from lqpkit.detect.cell_feature import Learned, read_picture
 from lqpkit.detect.features import Features
 from lqpkit.detect.filters import CellMap, FilterBank, Region
@@ -135,3 +137,17 @@ def test_a_mirrored_component_finds_the_mirror_image():
     np.testing.assert_allclose(left.scores, right.scores, atol=1e-4)
     np.testing.assert_allclose(left.boxes[:, ::2], 192 - right.boxes[:, 2::-2])
     np.testing.assert_allclose(left.parts[..., ::2], 192 - right.parts[..., 2::-2])
+
+
+def test_detections_do_not_depend_on_the_threads():
+    detector = Detector("thing", FHOG, (star(np.random.default_rng(4), 5, 3),), levels=4)
+    found = []
+    for count in (1, 3):
+        set_threads(count)
+        found.append(detector.windows(PHOTO, -99))
+    set_threads(None)
+    assert found[0].records() == found[1].records()
+    levels = Pyramid(read_picture(PHOTO, FHOG.colors), FHOG, 8, 4)
+    maps = detector.scanner.scan(levels, detector.scanner.levels(levels))
+    every = np.concatenate([m.scores[areas(m.boxes(np.arange(len(m.scores)))) > 0] for m in maps])
+    np.testing.assert_array_equal(found[1].scores, every)

@@ -29,6 +29,7 @@ class CellFeature:
     `mirror` is the bin that each bin becomes in a mirror image, if there is such a bin.
     If a cell's bins depend on its place in a `window`, `cells` tiles the picture with windows,
     and scanning takes `cell_map(picture, size, top, left)`.
+    A pixel's vote depends on those within `radius` of it, in the picture halved `octave` times.
     """
 
     bins: int
@@ -37,6 +38,8 @@ class CellFeature:
     mirror: np.ndarray | None = None
     window: tuple[int, int] | None = None
     cell_map: Callable[[Picture, int, int, int], Cells] | None = None
+    radius: int = 1
+    octave: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from lqpkit.detect.boxes import areas, suppress, vote
 from lqpkit.detect.cell_feature import read_picture
 from lqpkit.detect.features import Features
-from lqpkit.detect.pyramid import Pyramid
+from lqpkit.detect.pyramid import TiledPyramid
 from lqpkit.detect.scanning import Scanner, ScoreMap
 from lqpkit.detect.star import Component
+from lqpkit.detect.workers import in_order
 from lqpkit.errors import InputError, require_range
 from lqpkit.files import PathLike
 from lqpkit.images import ImageLike
@@ -95,13 +97,18 @@ class Detector:
         """Every window that scores over the threshold, before suppression."""
         threshold = self.threshold if threshold is None else threshold
         picture = read_picture(image, self.features.colors)
-        pyramid = Pyramid(picture, self.features, self.cell, self.levels)
+        pyramid = TiledPyramid(picture, self.features, self.cell, self.levels)
         parts = np.zeros((0, len(self.components[0].parts), 4))
         found = [Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), parts)]
         largest = pyramid.shape(self.first_octave * self.levels)
         if any(np.greater_equal(largest, c.window).all() for c in self.components):
-            maps = self.scanner.scan(pyramid, self.scanner.levels(pyramid))
-            found += [_over(scores, threshold) for scores in maps]
+            levels = self.scanner.levels(pyramid)
+
+            def scan_phase(phase: int) -> list[Detections]:
+                maps = self.scanner.scan(pyramid, levels[phase :: self.levels])
+                return [_over(scores, threshold) for scores in maps]
+
+            found += chain.from_iterable(in_order(scan_phase, range(self.levels)))
         return Detections.joined(found)
 
     def merge(self, windows: Detections) -> Detections:

@@ -28,7 +28,7 @@ def draw_detections(path: PathLike, image: ImageLike, found: Detections) -> None
         pen.rectangle(pen.textbbox(corner, text, font_size=12 * line, stroke_width=line), fill=BOX)
         pen.text(corner, text, fill=TEXT, font_size=12 * line)
     with atomic_file(path) as scratch:
-        picture.save(scratch)
+        picture.save(scratch, compress_level=1)  # for a PNG; the default takes longer than a scan
 
 
 def plot_curves(path: PathLike, curves: Mapping[str, Curve]) -> None:

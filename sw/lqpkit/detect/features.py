@@ -21,6 +21,7 @@ from lqpkit.errors import InputError, require_choice
 KINDS = patterns.KINDS | hog.KINDS | color.KINDS
 KINDS |= soft.KINDS | forest.KINDS | weber.KINDS | placed.KINDS
 MIRROR_WINDOWS = 500
+LEAST_GUARD = 2  # cells: HOG's norms see the neighbours, whose votes come from further still
 
 
 def feature_names(text: str) -> tuple[str, ...]:
@@ -64,6 +65,14 @@ class Features:
         if own := self.members[0].cell_map:
             return own(picture, size, top, left)
         return CellMap(np.ascontiguousarray(self.cells(picture, size)), top, left)
+
+    def pixels_behind(self, first: int, count: int, size: int) -> slice:
+        """A crop, along either axis, in which `count` cells equal those of the whole picture."""
+        stride = 1 << max(member.octave for member in self.members)
+        reach = (max(member.radius for member in self.members) + 1) * stride + size // 2
+        guard = max(LEAST_GUARD, -(-reach // size))
+        start = (first - guard) // stride * stride
+        return slice(max(start, 0) * size, max(first + count + guard, 0) * size)
 
     def mirror(self, windows: Sequence[np.ndarray], size: int) -> np.ndarray:
         """The matrix that takes a cell to the same cell of the mirror image.

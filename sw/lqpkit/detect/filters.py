@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numba import njit
 
-from lqpkit.detect.simd import add_scaled, load, store, zeros
+from lqpkit.detect.simd import WIDTH, add_scaled, load, store, zeros
 
-# Three cells at a time share each load of weights, and their sums fill twelve AVX2 registers.
+# Three cells at a time share each load of weights, and their sums fill twelve registers.
 # Neighbouring cells have much the same empty bins, so little of the sparsity is lost.
-LANES, GROUP = 32, 3
+LANES, GROUP = 4 * WIDTH, 3
 
 
 class Region(NamedTuple):
@@ -153,18 +153,18 @@ def _add_products(
 ) -> None:
     for group in range(len(starts) - 1):
         x = group * GROUP
-        a = b = c = d = zeros(8), zeros(8), zeros(8)
+        a = b = c = d = zeros(WIDTH), zeros(WIDTH), zeros(WIDTH)
         for entry in range(starts[group], starts[group + 1]):
             index = used[entry]
             values, at = (line[x, index], line[x + 1, index], line[x + 2, index]), index * LANES
-            a = _add_three(a, load(weights, at, 8), values)
-            b = _add_three(b, load(weights, at + 8, 8), values)
-            c = _add_three(c, load(weights, at + 16, 8), values)
-            d = _add_three(d, load(weights, at + 24, 8), values)
+            a = _add_three(a, load(weights, at, WIDTH), values)
+            b = _add_three(b, load(weights, at + WIDTH, WIDTH), values)
+            c = _add_three(c, load(weights, at + 2 * WIDTH, WIDTH), values)
+            d = _add_three(d, load(weights, at + 3 * WIDTH, WIDTH), values)
         for cell in range(GROUP):
             for part, totals in enumerate((a, b, c, d)):
-                at = (x + cell) * stride + 8 * part
-                store(sums, at, add_scaled(load(sums, at, 8), totals[cell], 1))
+                at = (x + cell) * stride + WIDTH * part
+                store(sums, at, add_scaled(load(sums, at, WIDTH), totals[cell], 1))
 
 
 @njit(inline="always")

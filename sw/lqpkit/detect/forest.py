@@ -31,6 +31,8 @@ def _sample(
 ) -> np.ndarray:
     found = []
     for window in windows:
+        if np.less(window.shape[:2], stencils.shape[1:]).any():
+            raise InputError("the pattern is larger than an object's window; choose a smaller one")
         patches = sliding_window_view(read_picture(window, ["grey"])["grey"][0], stencils.shape[1:])
         ys, xs = rng.integers(0, patches.shape[:2], (min(PIXELS // len(windows), 2000), 2)).T
         found.append(np.tensordot(patches[ys, xs], stencils, ((1, 2), (1, 2))))
@@ -83,7 +85,7 @@ def _build(learned: Learned) -> CellFeature:
         codes = forest_codes(plane, stencils, nodes)
         return code_cells(codes[None], words, tuple(origin), grid.shape(*plane.shape), grid)
 
-    return CellFeature(len(nodes) * words, ("grey",), cells)
+    return CellFeature(len(nodes) * words, ("grey",), cells, radius=max(stencils.shape[1:]) - 1)
 
 
 @njit(cache=True, nogil=True)

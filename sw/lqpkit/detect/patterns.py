@@ -38,6 +38,8 @@ def coded(learned: Learned, votes: str = "bilinear") -> CellFeature:
         sum(band.feature.bins for band in bands),
         tuple({band.feature.color for band in bands}),
         lambda picture, size: concatenate([band_cells(b, picture, size, votes) for b in bands]),
+        radius=max(max(band.feature.shape.margins) for band in bands),
+        octave=max(band.octave for band in bands),
     )
 
 

@@ -16,7 +16,7 @@ from lqpkit.codebook import Band
 from lqpkit.depth import rescale
 from lqpkit.detect.cell_feature import CellFeature, Kind, Learned, Lesson, Picture, read_picture
 from lqpkit.detect.filters import FilterBank, Region
-from lqpkit.detect.patterns import learn_codebooks
+from lqpkit.detect.patterns import coded, learn_codebooks
 from lqpkit.errors import InputError
 from lqpkit.feature import MAX_WORDS
 from lqpkit.kernels import coder
@@ -153,8 +153,10 @@ def _build(learned: Learned) -> CellFeature:
         cells = cell_map(picture, size, 0, 0)
         return cells.window(Region(0, 0, *cells.starts.shape[1:]))[..., :bins]
 
-    colors = (band.feature.color,)
-    return CellFeature(bins, colors, tiled, np.arange(bins), (len(tables), columns), cell_map)
+    window = len(tables), columns
+    return replace(
+        coded(learned), cells=tiled, mirror=np.arange(bins), window=window, cell_map=cell_map
+    )
 
 
 @njit(cache=True, nogil=True)

@@ -68,7 +68,7 @@ def _kind(color: str, radii: tuple[int, ...]) -> Kind:
 
     bins = np.arange(WORDS * len(radii))
     mirror = bins - bins % ORIENTATIONS + (ORIENTATIONS // 2 - bins) % ORIENTATIONS
-    return Kind(lambda _: CellFeature(len(bins), (color,), cells, mirror))
+    return Kind(lambda _: CellFeature(len(bins), (color,), cells, mirror, radius=max(radii)))
 
 
 KINDS = {
