@@ -13,7 +13,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 # numba files its compiled kernels under these same features, so they always agree with WIDTH.
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 WIDTH = 16 if "+avx512f" in _FEATURES else 8  # floats in a register
 
 

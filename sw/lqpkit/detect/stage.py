@@ -92,7 +92,7 @@ class Stage:
 
     def _mine(self, number: int, rng: np.random.Generator) -> Iterator[Found]:
         """Solve between batches, which start small while the model has seen few negatives."""
-        order = rng.permutation(len(self.data.samples))
+        order = rng.permutation(len(self.data.samples)).tolist()
         batch = 128 if any(svm.count(-1) for svm in self.svms) else 8
         while len(order):
             yield from in_order(partial(self._negatives, self.scanner(), number), order[:batch])

@@ -74,9 +74,11 @@ def _start(data: TrainingSet, recipe: Recipe, given: tuple[Band, ...]) -> Snapsh
     shapes = max(recipe.pairs, 1)
     roots = initial.blank_roots(data.boxes, shapes, CELL, recipe.height, recipe.margin)
     with step("Learning the features"):
-        windows = data.windows(roots[shapes // 2], CELL, np.random.default_rng(recipe.seed))
+        rng = np.random.default_rng(recipe.seed)
+        positives, negatives = data.windows(roots[shapes // 2], CELL, rng)
         settings = recipe.lqp, recipe.codebook, given, recipe.seed, recipe.nearest
-        lesson = Lesson(*windows, *settings, CELL, None if recipe.pairs else roots[0].window)
+        window = None if recipe.pairs else roots[0].window
+        lesson = Lesson(positives, negatives, *settings, CELL, window)
         features = Features.learn(recipe.features, lesson)
         mirror = features.mirror(lesson.positives, CELL)
         cells = [
