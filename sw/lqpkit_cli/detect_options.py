@@ -59,6 +59,7 @@ _RECIPE: dict[str, tuple[Any, str]] = {
     "margin": (int, "Cells of background round the object."),
     "cost": (float, "The SVM's C."),
     "passes": (int, "Rounds of relabelling and mining."),
+    "unboxed": (float, "About how many objects the annotations miss, for each one that they box."),
     "memory": (float, "Gigabytes for stored examples and pictures."),
 }
 

@@ -2,13 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import lqpkit
 from lqpkit import Feature, InputError
 from lqpkit.detect import Recipe, evaluate, load_detector, read_dataset, train, voc_layout
+from lqpkit.detect.boxes import overlaps
+from lqpkit.detect.dataset import Sample
 from lqpkit.detect.stage import Stage
 from lqpkit.detect.star import reflect
 from lqpkit.detect.svm import Svm
+from lqpkit.detect.unboxed import mark_unboxed
 
 QUICK = Recipe("fhog", (Feature("disk3", words=16),), passes=2)
 
@@ -89,3 +93,24 @@ def test_six_components_survive_the_file(splits, tmp_path):
     )
     assert len(detector.components) == 6 and len(found)
     assert found.records() == again.records()
+
+
+def test_objects_without_a_box_are_found_and_not_learned_as_background(splits, tmp_path):
+    samples, hidden = [], []
+    for left, right in zip(splits[0][::2], splits[0][1::2], strict=True):
+        pixels = np.hstack([lqpkit.read_image(each.image, "rgb") for each in (left, right)])
+        Image.fromarray(pixels).save(tmp_path / left.image.name)
+        samples.append(replace(left, image=tmp_path / left.image.name))
+        hidden.append(right.boxes("flag")[0] + (160, 0, 160, 0))
+    background = Sample(splits[1][0].image)
+    *marked, untouched = mark_unboxed([*samples, background], train(splits[0], QUICK), 1)
+    assert untouched == background
+    for sample, box in zip(marked, hidden, strict=True):
+        boxes, difficult = sample.boxes("flag")
+        assert difficult.tolist() == [False, True] and overlaps(boxes[1:], box) > 0.5
+
+    def typical_score(recipe):
+        detector = train(samples, recipe)
+        return np.median([detector.detect(each.image, -9).scores[0] for each in splits[1]])
+
+    assert typical_score(replace(QUICK, unboxed=1)) > typical_score(QUICK) + 0.1

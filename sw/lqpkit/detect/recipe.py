@@ -22,6 +22,7 @@ class Recipe:
     margin:      cells of background round the object in the root.
     cost:        the SVM's C for one feature and no parts.
     passes:      rounds of relabelling and mining in the last stage.
+    unboxed:     about how many objects the annotations miss, for each one that they box.
     memory:      gigabytes for stored examples and pictures together.
     """
 
@@ -37,6 +38,7 @@ class Recipe:
     passes: int = 5
     memory: float = 3.0
     seed: int = 0
+    unboxed: float = 0.0
 
     def __post_init__(self) -> None:
         require_choice("codebook", self.codebook, CODEBOOKS)
@@ -49,6 +51,8 @@ class Recipe:
         require_range("seed", self.seed, 0, 2**63 - 1)
         if self.height is not None:
             require_range("height", self.height, 16, 256)
+        if not 0 <= self.unboxed <= 10:
+            raise InputError("unboxed must be from 0 to 10")
         for name in ("cost", "memory"):
             if not 0 < getattr(self, name) <= 1024:
                 raise InputError(f"{name} must be above 0 and at most 1024")

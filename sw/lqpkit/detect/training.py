@@ -18,6 +18,7 @@ from lqpkit.detect.star import Component
 from lqpkit.detect.svm import ONE
 from lqpkit.detect.template import Template
 from lqpkit.detect.training_set import TrainingSet
+from lqpkit.detect.unboxed import mark_unboxed
 from lqpkit.errors import InputError
 from lqpkit.files import PathLike
 from lqpkit.model import Model
@@ -45,6 +46,11 @@ def train(
         raise InputError(f"a model is given, but {recipe.features} has no use for a codebook")
     given = load(model).bands if model else ()
     label = choose_label(samples, label)
+    if recipe.unboxed:
+        shapes = recipe.components if recipe.pairs > 1 else None
+        quick = replace(recipe, components=shapes, parts=0, passes=EARLY_PASSES, unboxed=0)
+        note("Training a quick detector, to find the objects that have no box")
+        samples = mark_unboxed(samples, train(samples, quick, label, model), recipe.unboxed)
     data = TrainingSet(samples, label, (1 - EXAMPLE_SHARE) * recipe.memory * 1e9)
     saved = Checkpoint(checkpoint, run_identity(samples, label, recipe, given))
     now = saved.load() or _start(data, recipe, given)
