@@ -23,6 +23,8 @@ from lqpkit.kernels import coder
 from lqpkit.learning.tables import node_inputs
 from lqpkit.progress import track
 
+WINDOWS_AT_ONCE = 16  # their cells stay in the cache
+
 View = tuple[np.ndarray, tuple[int, int]]  # codes, and the pixel at which they start
 
 
@@ -57,11 +59,13 @@ class PlacedCells:
         return self.at(places + region[:2], places % (len(self.tables), self.columns))
 
     def responses(self, bank: FilterBank, region: Region) -> np.ndarray:
-        corners = _grid(region) + region[:2]
-        scores = np.zeros((region.rows * region.columns, bank.count), np.float32)
-        for place in np.ndindex(len(self.tables), self.columns):
-            cells = self.at(corners + place, np.array(place)).reshape(len(scores), -1)
-            scores += cells @ bank.filters[:, place[0], place[1]].T
+        corners = (_grid(region) + region[:2]).reshape(-1, 1, 1, 2)
+        places = _grid(Region(0, 0, len(self.tables), self.columns))
+        scores = np.empty((len(corners), bank.count), np.float32)
+        for first in range(0, len(corners), WINDOWS_AT_ONCE):
+            some = slice(first, first + WINDOWS_AT_ONCE)
+            cells = self.at(corners[some] + places, places)
+            scores[some] = np.einsum("wyxb,fyxb->wf", cells, bank.filters)  # no BLAS threads
         return scores.reshape(region.rows, region.columns, -1)
 
 
