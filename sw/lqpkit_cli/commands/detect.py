@@ -33,7 +33,7 @@ def detect() -> None:
     """Find objects in images, and train detectors.
 
     DETECTOR is a file from `detect train`, a voc-release5 .mat file, or a shipped detector:
-    `person` is the best, and `person-root` fits the hardware.
+    `person` is the best, and `person-root` is quicker and fits the hardware.
     """
 
 
