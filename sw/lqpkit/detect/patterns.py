@@ -14,6 +14,7 @@ from lqpkit.detect.cell_feature import CellFeature, Kind, Learned, Lesson, Pictu
 from lqpkit.feature import Feature
 from lqpkit.images import halve
 from lqpkit.kernels import coder
+from lqpkit.strips import threads
 
 
 def band_cells(
@@ -52,7 +53,9 @@ def learn_codebooks(lesson: Lesson) -> Learned:
         "pooled": [lesson.positives + lesson.negatives],
         "both": [lesson.positives, lesson.negatives],
     }[lesson.codebook]
-    models = [lqpkit.learn(windows, lesson.lqp, seed=lesson.seed) for windows in sources]
+    models = [
+        lqpkit.learn(windows, lesson.lqp, seed=lesson.seed, n_jobs=threads()) for windows in sources
+    ]
     return Learned(tuple(band for model in models for band in model.bands))
 
 
