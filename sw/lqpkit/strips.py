@@ -44,7 +44,11 @@ def row_strips(top: int, bottom: int, row_pixels: int) -> list[Strip]:
     count = min(rows // MIN_STRIP_ROWS, rows * row_pixels // STRIP_PIXELS + 1)
     if count <= 1:
         return [(top, bottom)] if rows > 0 else []
-    return list(pairwise(top + rows * cut // count for cut in range(count + 1)))
+    return even_strips(top, bottom, count)
+
+
+def even_strips(start: int, end: int, count: int) -> list[Strip]:
+    return list(pairwise(start + (end - start) * cut // count for cut in range(count + 1)))
 
 
 def map_strips(work: Callable[[int, int], Result], strips: Sequence[Strip]) -> list[Result]:

@@ -10,6 +10,7 @@ from lqpkit.detect.scanning import Scanner, ScoreMap
 POSITIVE_OVERLAP = 0.7
 LEAST_OVERLAP = 0.5  # for an object that no window fits better
 NEGATIVE_OVERLAP = 0.3
+NEGATIVE_MARGIN = -1  # a window that scores less is never mined
 NEAR_LEVELS = 1  # each side of the level that fits a box best
 NEAR_CELLS = 1
 NEGATIVES_A_PICTURE = 40
@@ -58,11 +59,20 @@ def hard_negatives(
     """The highest windows inside the SVM's margin that are on no object."""
     candidates, merits = [], []
     for scores in maps:
-        windows = np.flatnonzero(scores.scores > -1)
-        on_object = overlaps(scores.boxes(windows), boxes).max(axis=1, initial=0)
-        candidates.append(windows[on_object < NEGATIVE_OVERLAP])
+        windows = np.flatnonzero(scores.scores > NEGATIVE_MARGIN)
+        candidates.append(windows[off_objects(scores.boxes(windows), boxes)])
         merits.append(scores.scores[candidates[-1]] + 1e-4 * rng.random(len(candidates[-1])))
-    ranked = np.sort(np.concatenate([[-np.inf], *merits]))
-    least = ranked[-min(NEGATIVES_A_PICTURE + 1, len(ranked))]
+    least = cutoff(merits, NEGATIVES_A_PICTURE)
     chosen = [windows[merit > least] for windows, merit in zip(candidates, merits, strict=True)]
     return [choice for choice in zip(maps, chosen, strict=True) if len(choice[1])]
+
+
+def off_objects(boxes: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Which boxes overlap every object little enough to be negatives."""
+    return overlaps(boxes, objects).max(axis=1, initial=0) < NEGATIVE_OVERLAP
+
+
+def cutoff(scores: list[np.ndarray], count: int) -> float:
+    """The value that at most `count` of all the scores exceed."""
+    ranked = np.sort(np.concatenate([[-np.inf], *scores]))
+    return ranked[-min(count + 1, len(ranked))]

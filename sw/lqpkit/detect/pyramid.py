@@ -1,7 +1,7 @@
 """Cell features of one picture at every scale, made when they are asked for."""
 
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 from math import isqrt
 
 import numpy as np
@@ -10,6 +10,7 @@ from lqpkit.detect.cell_feature import Picture
 from lqpkit.detect.features import Features
 from lqpkit.detect.filters import Cells, FilterBank, Region
 from lqpkit.detect.reducer import STEP_ONE, level_step, reduce, reduced_length
+from lqpkit.strips import Strip, even_strips
 
 TILE_BYTES = 24 << 20  # of cells; under the size of the blocks that glibc recycles
 
@@ -93,6 +94,5 @@ class _Tiles:
             scores[y0:y1, x0:x1] = cells.responses(bank, tile)
         return scores
 
-    def _cuts(self, length: int) -> list[tuple[int, int]]:
-        count = -(-length // self.side)
-        return list(pairwise(length * cut // count for cut in range(count + 1)))
+    def _cuts(self, length: int) -> list[Strip]:
+        return even_strips(0, length, -(-length // self.side))
